@@ -1,0 +1,57 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+let swiftSettings: [SwiftSetting] = [
+    .enableUpcomingFeature("ExistentialAny"),
+    .enableUpcomingFeature("MemberImportVisibility"),
+]
+
+/// Modules go by their short names here: "JSON" is BelfryJSON, and the system library "Uring" is CBelfryUring.
+func dependencies(_ names: [String], system: [String] = []) -> [Target.Dependency] {
+    names.map { .target(name: "Belfry\($0)") } + system.map { .target(name: "CBelfry\($0)") }
+}
+
+func module(_ name: String, uses names: [String] = [], system: [String] = []) -> Target {
+    .target(name: "Belfry\(name)", dependencies: dependencies(names, system: system), swiftSettings: swiftSettings)
+}
+
+func systemLibrary(_ name: String, apt: String) -> Target {
+    .systemLibrary(name: "CBelfry\(name)", providers: [.apt([apt])])
+}
+
+let package = Package(
+    name: "Belfry",
+    products: [
+        .executable(name: "belfry", targets: ["belfry"])
+    ],
+    targets: [
+        systemLibrary("Linux", apt: "libc6-dev"),
+        systemLibrary("OpenSSL", apt: "libssl-dev"),
+        systemLibrary("Uring", apt: "liburing-dev"),
+
+        // No I/O: bytes and time are passed in.
+        module("Core"),
+        module("Crypto", uses: ["Core"], system: ["OpenSSL"]),
+        module("JSON", uses: ["Core"]),
+        module("HTTP", uses: ["Core"]),
+        module("WebSocket", uses: ["Core", "Crypto", "HTTP"]),
+        module("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON"]),
+        module("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "WebSocket"]),
+
+        module("System", uses: ["Core"], system: ["Linux"]),
+        module("EventLoop", uses: ["Core", "System"], system: ["Linux", "Uring"]),
+        module("Logging", uses: ["Core", "JSON", "System"]),
+        module("Configuration", uses: ["Broker", "Core", "Crypto", "JSON", "Logging", "System"]),
+        module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
+        module(
+            "Server",
+            uses: [
+                "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging", "PusherProtocol",
+                "System", "Transport", "WebSocket",
+            ]),
+        .executableTarget(
+            name: "belfry",
+            dependencies: dependencies(["Broker", "Configuration", "Core", "Logging", "Server", "System"]),
+            swiftSettings: swiftSettings),
+    ]
+)

@@ -1,0 +1,21 @@
+import BelfryCore
+
+/// One app's credentials, options and limits.
+package struct AppSettings: Equatable, Sendable {
+    package var id: ByteString = ""
+    package var key: ByteString = ""
+    package var secret: ByteString = ""
+    package var isEnabled = true
+    package var allowsClientEvents = false
+
+    package var maxConnections: Int?
+    package var maxEventBytes = 102_400
+    package var maxEventChannels = 100
+    package var maxBatchEvents = 10
+    package var maxSubscriptions = 10_000
+    package var maxPresenceMembers = 10_000
+    package var maxMemberBytes = 10_240
+    package var maxClientEventsPerSecond = 10
+
+    package init() {}
+}

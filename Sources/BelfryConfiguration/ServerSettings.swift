@@ -1,0 +1,31 @@
+import BelfryCore
+import BelfryLogging
+import BelfrySystem
+
+/// The settings of the server as a whole. The initial values are the defaults.
+package struct ServerSettings: Equatable, Sendable {
+    package static var maxWorkers: Int { 64 }
+
+    package var host = "127.0.0.1"
+    package var port = 6001
+    package var workers = min(Process.usableCPUs, maxWorkers)
+    package var dataDirectory = "belfry-data"
+    package var usesIOUring = true
+
+    package var activityTimeout = Duration.seconds(30)
+    package var pongTimeout = Duration.seconds(30)
+    package var drainTime = Duration.seconds(10)
+    package var requestTimeout = Duration.seconds(30)
+    package var keepAliveTimeout = Duration.seconds(120)
+
+    package var maxHeaderBytes = 32 << 10
+    package var maxBodyBytes = 8 << 20
+    package var maxMessageBytes = 1 << 20
+    package var maxBacklogBytes = 8 << 20
+    package var maxTotalBacklogBytes = 512 << 20
+
+    package var logLevel = LogLevel.info
+    package var logFormat = LogFormat.text
+
+    package init() {}
+}

@@ -1,0 +1,39 @@
+/// RFC 4648 section 4, with padding.
+package enum Base64 {
+    private static let alphabet = Bytes("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/".utf8)
+
+    package static func encode(_ bytes: ByteSlice) -> Bytes {
+        var output = Bytes(capacity: (bytes.count + 2) / 3 * 4)
+        var bits: UInt32 = 0
+        var bitCount = 0
+        for byte in bytes {
+            bits = bits << 8 | UInt32(byte)
+            bitCount += 8
+            while bitCount >= 6 {
+                bitCount -= 6
+                output.append(alphabet[Int(bits >> bitCount & 63)])
+            }
+        }
+        if bitCount > 0 { output.append(alphabet[Int(bits << (6 - bitCount) & 63)]) }
+        while !output.count.isMultiple(of: 4) { output.append("=") }
+        return output
+    }
+
+    package static func decode(_ text: ByteSlice) -> Bytes? {
+        let padding = text.suffix(2).reversed().prefix { $0.is("=") }.count
+        guard text.count.isMultiple(of: 4) else { return nil }
+        var output = Bytes(capacity: text.count / 4 * 3)
+        var bits: UInt32 = 0
+        var bitCount = 0
+        for character in text.dropLast(padding) {
+            guard let value = alphabet[...].find(character) else { return nil }
+            bits = bits << 6 | UInt32(value)
+            bitCount += 6
+            if bitCount >= 8 {
+                bitCount -= 8
+                output.append(UInt8(truncatingIfNeeded: bits >> bitCount))
+            }
+        }
+        return output
+    }
+}

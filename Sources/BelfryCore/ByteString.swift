@@ -1,0 +1,27 @@
+/// A name or an id. Unlike `String`, it keeps different Unicode forms of the same text apart.
+package struct ByteString: Hashable, Comparable, Sendable {
+    package let bytes: Bytes
+
+    /// Copies the bytes, so that a long-lived name does not keep the message it came in alive.
+    package init(_ slice: ByteSlice) { bytes = slice.withUnsafeBufferPointer(Bytes.init) }
+
+    package init(_ text: String) { bytes = Bytes(text.utf8) }
+
+    package var slice: ByteSlice { bytes[...] }
+
+    package func hash(into hasher: inout Hasher) {
+        bytes.withUnsafeBytes { hasher.combine(bytes: $0) }
+    }
+
+    package static func == (left: ByteString, right: ByteString) -> Bool { left.slice.equals(right.slice) }
+
+    package static func < (left: ByteString, right: ByteString) -> Bool {
+        left.bytes.lexicographicallyPrecedes(right.bytes)
+    }
+}
+
+extension ByteString: ExpressibleByStringLiteral, CustomStringConvertible {
+    package init(stringLiteral text: String) { self.init(text) }
+
+    package var description: String { slice.text }
+}

@@ -1,0 +1,34 @@
+/// A moment on the monotonic clock. Code that does no I/O is told the time, so tests can make it up.
+package struct Instant: Hashable, Comparable, Sendable {
+    package var nanoseconds: Int
+
+    package init(nanoseconds: Int) { self.nanoseconds = nanoseconds }
+
+    package static var zero: Instant { Instant(nanoseconds: 0) }
+
+    package static func < (left: Instant, right: Instant) -> Bool { left.nanoseconds < right.nanoseconds }
+
+    package static func + (start: Instant, duration: Duration) -> Instant {
+        Instant(nanoseconds: start.nanoseconds + duration.nanoseconds)
+    }
+
+    package static func - (end: Instant, start: Instant) -> Duration {
+        .nanoseconds(end.nanoseconds - start.nanoseconds)
+    }
+}
+
+extension Duration {
+    package var nanoseconds: Int {
+        let (seconds, attoseconds) = components
+        return Int(seconds) * 1_000_000_000 + Int(attoseconds / 1_000_000_000)
+    }
+
+    package var milliseconds: Int { nanoseconds / 1_000_000 }
+
+    package var secondsRoundedUp: Int { (nanoseconds + 999_999_999) / 1_000_000_000 }
+
+    /// "30" or "0.25": seconds, as they are written in settings and messages.
+    package var secondsText: String {
+        nanoseconds.isMultiple(of: 1_000_000_000) ? String(secondsRoundedUp) : String(Double(nanoseconds) / 1e9)
+    }
+}

@@ -1,0 +1,22 @@
+import Synchronization
+
+/// Carries items from any thread to one reader, in order. The reader is woken once per batch, not once per item.
+package final class Mailbox<Item: Sendable>: Sendable {
+    private let items = Mutex<[Item]>([])
+    private let wakeReader: @Sendable () -> Void
+
+    package init(wakeReader: @escaping @Sendable () -> Void) { self.wakeReader = wakeReader }
+
+    package func post(_ item: Item) {
+        let isFirst = items.withLock { items in
+            items.append(item)
+            return items.count == 1
+        }
+        if isFirst { wakeReader() }
+    }
+
+    /// Exchanges the waiting items for the reader's empty array, so that both keep their capacity.
+    package func collect(into empty: inout [Item]) {
+        items.withLock { swap(&$0, &empty) }
+    }
+}

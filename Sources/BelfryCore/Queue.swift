@@ -1,0 +1,33 @@
+/// First in, first out, in a ring that doubles when it is full.
+package struct Queue<Element> {
+    private var ring: [Element?] = []
+    private var head = 0
+    package private(set) var count = 0
+
+    package init() {}
+
+    package var isEmpty: Bool { count == 0 }
+    package var first: Element? { isEmpty ? nil : ring[head] }
+
+    package mutating func append(_ element: Element) {
+        if count == ring.count { grow() }
+        ring[(head + count) & (ring.count - 1)] = element
+        count += 1
+    }
+
+    package mutating func popFirst() -> Element? {
+        guard !isEmpty else { return nil }
+        let element = ring[head].take()
+        head = (head + 1) & (ring.count - 1)
+        count -= 1
+        return element
+    }
+
+    private mutating func grow() {
+        var larger = [Element?](repeating: nil, count: max(4, ring.count * 2))
+        for offset in 0..<count { larger[offset] = ring[(head + offset) & (ring.count - 1)] }
+        (ring, head) = (larger, 0)
+    }
+}
+
+extension Queue: Sendable where Element: Sendable {}

@@ -1,0 +1,23 @@
+import BelfryCore
+import CBelfryOpenSSL
+
+/// The hashes that protocols prescribe as checksums. Neither is used for secrecy.
+package enum Digest {
+    package static func md5(_ message: ByteSlice) -> Bytes {
+        var context = MD5_CTX()
+        var digest = Bytes(repeating: 0, count: Int(MD5_DIGEST_LENGTH))
+        MD5_Init(&context)
+        message.withUnsafeBytes { _ = MD5_Update(&context, $0.baseAddress, $0.count) }
+        MD5_Final(&digest, &context)
+        return digest
+    }
+
+    package static func sha1(_ message: ByteSlice) -> Bytes {
+        var context = SHA_CTX()
+        var digest = Bytes(repeating: 0, count: Int(SHA_DIGEST_LENGTH))
+        SHA1_Init(&context)
+        message.withUnsafeBytes { _ = SHA1_Update(&context, $0.baseAddress, $0.count) }
+        SHA1_Final(&digest, &context)
+        return digest
+    }
+}

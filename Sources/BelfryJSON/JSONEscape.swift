@@ -1,0 +1,39 @@
+import BelfryCore
+
+/// A backslash sequence in a string. Half a surrogate pair stands for U+FFFD, as it does when JavaScript encodes it.
+struct JSONEscape {
+    let scalar: Unicode.Scalar
+    let length: Int
+
+    init?(in text: Span<UInt8>, at backslash: Int) {
+        guard backslash + 1 < text.count else { return nil }
+        switch text[backslash + 1] {
+        case "\"", "\\", "/": (scalar, length) = (Unicode.Scalar(text[backslash + 1]), 2)
+        case "b": (scalar, length) = ("\u{8}", 2)
+        case "f": (scalar, length) = ("\u{c}", 2)
+        case "n": (scalar, length) = ("\n", 2)
+        case "r": (scalar, length) = ("\r", 2)
+        case "t": (scalar, length) = ("\t", 2)
+        default:
+            guard let unit = Self.codeUnit(in: text, at: backslash) else { return nil }
+            if UTF16.isLeadSurrogate(unit), let trail = Self.codeUnit(in: text, at: backslash + 6),
+                UTF16.isTrailSurrogate(trail)
+            {
+                let value = 0x10000 + (UInt32(unit & 0x3ff) << 10 | UInt32(trail & 0x3ff))
+                (scalar, length) = (Unicode.Scalar(value) ?? "\u{fffd}", 12)
+            } else {
+                (scalar, length) = (Unicode.Scalar(unit) ?? "\u{fffd}", 6)
+            }
+        }
+    }
+
+    private static func codeUnit(in text: Span<UInt8>, at start: Int) -> UInt16? {
+        guard start + 6 <= text.count, text[start] == .backslash, text[start + 1].is("u") else { return nil }
+        var unit: UInt16 = 0
+        for index in start + 2..<start + 6 {
+            guard let digit = text[index].hexValue else { return nil }
+            unit = unit << 4 | UInt16(digit)
+        }
+        return unit
+    }
+}

@@ -1,0 +1,81 @@
+import BelfryCore
+
+/// A string as it stands between the quotes of a JSON text, so that it can be passed on without being decoded.
+package struct JSONString: Sendable {
+    package let escaped: ByteSlice
+    package let decodedByteCount: Int
+
+    init(escaped: ByteSlice, decodedByteCount: Int) {
+        self.escaped = escaped
+        self.decodedByteCount = decodedByteCount
+    }
+
+    /// The bytes must be UTF-8.
+    package init(encoding text: ByteSlice) {
+        var output = Bytes(capacity: text.count + text.count / 4)
+        output.append(jsonEscaped: text)
+        self.init(escaped: output[...], decodedByteCount: text.count)
+    }
+
+    package init(_ text: String) { self.init(encoding: ByteSlice(text.utf8)) }
+
+    package var decoded: ByteSlice {
+        guard decodedByteCount != escaped.count else { return escaped }
+        var output = Bytes(capacity: decodedByteCount)
+        let text = escaped.span
+        var position = 0
+        while position < text.count {
+            if text[position] == .backslash, let escape = JSONEscape(in: text, at: position) {
+                output += escape.scalar.utf8
+                position += escape.length
+            } else {
+                output.append(text[position])
+                position += 1
+            }
+        }
+        return output[...]
+    }
+
+    /// The index of the next quote, backslash, control character or byte outside ASCII, or else the end.
+    static func endOfPlainRun(in text: Span<UInt8>, from start: Int) -> Int {
+        let ones: UInt64 = 0x0101_0101_0101_0101
+        var position = start
+        while position + 8 <= text.count {
+            let word = text.bytes.unsafeLoadUnaligned(fromByteOffset: position, as: UInt64.self).littleEndian
+            // Each term sets the top bit of the bytes it looks for. A borrow can only spoil later bytes.
+            let found =
+                (word | (word &- ones &* 0x20) | ((word ^ ones &* 0x22) &- ones) | ((word ^ ones &* 0x5c) &- ones))
+                & (ones &* 0x80)
+            if found != 0 { return position + found.trailingZeroBitCount / 8 }
+            position += 8
+        }
+        while position < text.count, (0x20..<0x80).contains(text[position]), text[position] != .quote,
+            text[position] != .backslash
+        {
+            position += 1
+        }
+        return position
+    }
+}
+
+extension Bytes {
+    /// Appends UTF-8 text in the form it takes between JSON quotes.
+    package mutating func append(jsonEscaped text: ByteSlice) {
+        var position = text.startIndex
+        while true {
+            let end = text.startIndex + JSONString.endOfPlainRun(in: text.span, from: position - text.startIndex)
+            append(contentsOf: text[position..<end])
+            guard end < text.endIndex else { return }
+            switch text[end] {
+            case .quote: append(#"\""#)
+            case .backslash: append(#"\\"#)
+            case .lineFeed: append(#"\n"#)
+            case ..<0x20:
+                append(#"\u00"#)
+                append(hex: text[end])
+            default: append(text[end])
+            }
+            position = end + 1
+        }
+    }
+}

@@ -1,0 +1,75 @@
+import BelfryCore
+import BelfrySystem
+import Synchronization
+
+/// Writes to standard error from a thread of its own, so that a slow disk or a full pipe never stalls a worker.
+/// When the output falls too far behind, lines are dropped and counted.
+package final class Logger: Sendable {
+    private struct Backlog {
+        var lines = Bytes()
+        var droppedLines = 0
+        var isClosing = false
+    }
+
+    private static var maxBacklogBytes: Int { 1 << 20 }
+
+    private let level: LogLevel
+    private let format: LogFormat
+    private let backlog = Mutex(Backlog())
+    private let linesWaiting: Doorbell
+    private let closed: Doorbell
+
+    package init(level: LogLevel, format: LogFormat) throws(SystemError) {
+        (self.level, self.format) = (level, format)
+        (linesWaiting, closed) = (try Doorbell(), try Doorbell())
+        _ = try Thread(name: "belfry-log") { self.writeUntilClosed() }
+    }
+
+    package func debug(_ message: StaticString, _ fields: @autoclosure () -> LogRecord.Fields = [:]) {
+        log(.debug, message, fields)
+    }
+
+    package func info(_ message: StaticString, _ fields: @autoclosure () -> LogRecord.Fields = [:]) {
+        log(.info, message, fields)
+    }
+
+    package func warning(_ message: StaticString, _ fields: @autoclosure () -> LogRecord.Fields = [:]) {
+        log(.warning, message, fields)
+    }
+
+    package func error(_ message: StaticString, _ fields: @autoclosure () -> LogRecord.Fields = [:]) {
+        log(.error, message, fields)
+    }
+
+    /// Gives the last lines a moment to be written.
+    package func close() {
+        backlog.withLock { $0.isClosing = true }
+        linesWaiting.ring()
+        closed.wait(atMost: .seconds(1))
+    }
+
+    private func log(_ level: LogLevel, _ message: StaticString, _ fields: () -> LogRecord.Fields) {
+        guard level >= self.level else { return }
+        let now = WallClock.unixMilliseconds
+        let line = LogRecord(unixMilliseconds: now, level: level, message: message, fields: fields()).line(in: format)
+        let isFirst = backlog.withLock { backlog in
+            let isFirst = backlog.lines.isEmpty
+            if backlog.lines.count < Self.maxBacklogBytes { backlog.lines += line } else { backlog.droppedLines += 1 }
+            return isFirst
+        }
+        if isFirst { linesWaiting.ring() }
+    }
+
+    private func writeUntilClosed() {
+        while true {
+            linesWaiting.wait()
+            let taken = backlog.withLock { backlog in
+                defer { backlog = Backlog(isClosing: backlog.isClosing) }
+                return backlog
+            }
+            try? Descriptor.standardError.writeAll(taken.lines)
+            if taken.droppedLines > 0 { warning("the log fell behind", ["dropped_lines": taken.droppedLines]) }
+            if taken.isClosing { return closed.ring() }
+        }
+    }
+}

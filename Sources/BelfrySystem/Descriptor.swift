@@ -1,0 +1,34 @@
+import BelfryCore
+import CBelfryLinux
+import Glibc
+
+/// An open file or socket. Whoever opens it closes it, or hands it to one new owner.
+package struct Descriptor: Equatable, Sendable {
+    package let rawValue: Int32
+
+    package init(rawValue: Int32) { self.rawValue = rawValue }
+
+    package static var standardOutput: Descriptor { Descriptor(rawValue: STDOUT_FILENO) }
+    package static var standardError: Descriptor { Descriptor(rawValue: STDERR_FILENO) }
+
+    package var isTerminal: Bool { isatty(rawValue) == 1 }
+
+    /// Linux releases the descriptor even when `close` fails or is interrupted, so there is nothing to retry.
+    package func close() { _ = Glibc.close(rawValue) }
+
+    /// Returns the number of bytes read, which is zero at the end.
+    package func read(into buffer: inout Bytes) throws(SystemError) -> Int {
+        try systemCall { buffer.withUnsafeMutableBytes { Glibc.read(rawValue, $0.baseAddress, $0.count) } }
+    }
+
+    /// Blocks until everything is written.
+    package func writeAll(_ bytes: Bytes) throws(SystemError) {
+        var rest = bytes[...]
+        while !rest.isEmpty {
+            rest = rest.dropFirst(try systemCall { rest.withUnsafeBytes { write(rawValue, $0.baseAddress, $0.count) } })
+        }
+    }
+
+    /// For text meant for a person, where a closed terminal or pipe is no reason to stop.
+    package func writeLine(_ text: String) { try? writeAll(Bytes((text + "\n").utf8)) }
+}

@@ -1,0 +1,31 @@
+import BelfryCore
+import CBelfryLinux
+import Glibc
+
+/// Lets any thread wake one that waits, directly or in epoll. Rings that nobody has answered yet count as one.
+package final class Doorbell: Sendable {
+    package let descriptor: Descriptor
+
+    package init() throws(SystemError) {
+        descriptor = Descriptor(rawValue: try systemCall { eventfd(0, Int32(EFD_NONBLOCK | EFD_CLOEXEC)) })
+    }
+
+    deinit { descriptor.close() }
+
+    package func ring() { eventfd_write(descriptor.rawValue, 1) }
+
+    package func answer() {
+        var rings: eventfd_t = 0
+        eventfd_read(descriptor.rawValue, &rings)
+    }
+
+    /// Waits for a ring and answers it. Returns false when the time passed without one.
+    @discardableResult
+    package func wait(atMost timeout: Duration? = nil) -> Bool {
+        var request = pollfd(fd: descriptor.rawValue, events: Int16(POLLIN), revents: 0)
+        let milliseconds = timeout.map { Int32(clamping: max(0, $0.milliseconds)) } ?? -1
+        guard (try? systemCall { poll(&request, 1, milliseconds) }) == 1 else { return false }
+        answer()
+        return true
+    }
+}

@@ -1,0 +1,46 @@
+import BelfryCore
+import CBelfryLinux
+import Glibc
+
+/// Blocking file access, which no worker may use.
+package enum Files {
+    package static func read(_ path: String, maxBytes: Int = 64 << 20) throws(SystemError) -> Bytes {
+        let file = Descriptor(rawValue: try systemCall { open(path, O_RDONLY | O_CLOEXEC) })
+        defer { file.close() }
+        var contents = Bytes()
+        var buffer = Bytes(repeating: 0, count: 1 << 16)
+        while case let count = try file.read(into: &buffer), count > 0 {
+            contents += buffer[..<count]
+            guard contents.count <= maxBytes else { throw SystemError(code: EFBIG) }
+        }
+        return contents
+    }
+
+    /// Creates a folder that only its owner can enter, and any missing parents.
+    package static func createPrivateFolder(_ path: String) throws(SystemError) {
+        var parent = path.hasPrefix("/") ? "/" : ""
+        let names = path.split(separator: "/")
+        for (index, name) in names.enumerated() {
+            parent += name + "/"
+            guard access(parent, F_OK) != 0 else { continue }
+            do {
+                try systemCall { mkdir(parent, index == names.count - 1 ? 0o700 : 0o777) }
+            } catch {
+                guard error.isAlreadyThere else { throw error }
+            }
+        }
+    }
+
+    /// Creates a file that only its owner can read. It appears whole or not at all, and never replaces another.
+    package static func createPrivateFile(_ path: String, contents: Bytes) throws(SystemError) {
+        let draft = "\(path).\(UInt32.random(in: 0 ... .max)).tmp"
+        let file = Descriptor(rawValue: try systemCall { open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600) })
+        defer {
+            file.close()
+            unlink(draft)
+        }
+        try file.writeAll(contents)
+        try systemCall { fsync(file.rawValue) }
+        try systemCall { link(draft, path) }
+    }
+}

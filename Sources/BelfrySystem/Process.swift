@@ -1,0 +1,40 @@
+import BelfryCore
+import CBelfryLinux
+import Glibc
+
+/// Facts about this process, and its limits.
+package enum Process {
+    package static var environment: [String: String] {
+        var variables: [String: String] = [:]
+        var cursor = environ
+        while let entry = cursor.pointee {
+            let parts = String(cString: entry).split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
+            if parts.count == 2 { variables[String(parts[0])] = String(parts[1]) }
+            cursor += 1
+        }
+        return variables
+    }
+
+    /// The CPUs that this process may run on, or fewer when its container has a CPU quota.
+    package static var usableCPUs: Int {
+        var mask = [UInt64](repeating: 0, count: 128)
+        _ = belfry_sched_getaffinity(0, mask.count * 8, &mask)
+        let allowed = max(1, mask.reduce(0) { $0 + $1.nonzeroBitCount })
+        // cgroup v2 writes "QUOTA PERIOD", with "max" for no quota.
+        let quota = ((try? Files.read("/sys/fs/cgroup/cpu.max")) ?? []).split { !$0.isDigit }.compactMap(\.decimalValue)
+        guard quota.count == 2, quota[1] > 0 else { return allowed }
+        return max(1, min(allowed, (quota[0] + quota[1] - 1) / quota[1]))
+    }
+
+    /// Raises the limit on open descriptors as far as it goes, and returns it.
+    @discardableResult
+    package static func raiseDescriptorLimit() -> Int {
+        let resource = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
+        var limit = rlimit()
+        getrlimit(resource, &limit)
+        var raised = rlimit(rlim_cur: limit.rlim_max, rlim_max: limit.rlim_max)
+        return Int(clamping: setrlimit(resource, &raised) == 0 ? limit.rlim_max : limit.rlim_cur)
+    }
+
+    package static func exit(status: Int32) -> Never { Glibc.exit(status) }
+}

@@ -1,0 +1,35 @@
+import BelfryCore
+import CBelfryLinux
+import Glibc
+
+/// Receives signals by waiting for them, so that no code runs in a signal handler.
+package struct Signals {
+    package enum Signal: CaseIterable, Sendable {
+        case interrupt, terminate
+
+        fileprivate var number: Int32 {
+            switch self {
+            case .interrupt: SIGINT
+            case .terminate: SIGTERM
+            }
+        }
+    }
+
+    private var awaited = sigset_t()
+
+    /// Call this before starting any thread: each inherits the mask.
+    package init() {
+        signal(SIGPIPE, SIG_IGN)
+        sigemptyset(&awaited)
+        for signal in Signal.allCases { sigaddset(&awaited, signal.number) }
+        pthread_sigmask(SIG_BLOCK, &awaited, nil)
+    }
+
+    /// Returns nil when the time has passed without a signal.
+    package mutating func wait(atMost timeout: Duration) -> Signal? {
+        var timeout = timespec(
+            tv_sec: timeout.nanoseconds / 1_000_000_000, tv_nsec: timeout.nanoseconds % 1_000_000_000)
+        let number = sigtimedwait(&awaited, nil, &timeout)
+        return Signal.allCases.first { $0.number == number }
+    }
+}

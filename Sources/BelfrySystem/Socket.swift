@@ -1,0 +1,67 @@
+import BelfryCore
+import CBelfryLinux
+import Glibc
+
+/// A non-blocking TCP socket. Whoever opens it closes it, or hands it to one new owner.
+package struct Socket: Sendable {
+    private static var flags: Int32 { Int32(SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue) }
+
+    package let descriptor: Descriptor
+
+    private init(rawValue: Int32) { descriptor = Descriptor(rawValue: rawValue) }
+
+    private init(family: Int32) throws(SystemError) {
+        self.init(rawValue: try systemCall { socket(family, Int32(SOCK_STREAM.rawValue) | Self.flags, 0) })
+    }
+
+    /// `SO_REUSEPORT` stays off: with it, a second server on the same port would silently take half the clients.
+    package static func listening(on address: SocketAddress) throws(SystemError) -> Socket {
+        let socket = try Socket(family: address.family)
+        socket.setOption(SO_REUSEADDR, level: SOL_SOCKET, to: 1)
+        // Accepted sockets inherit this, which saves a call for each.
+        socket.setOption(TCP_NODELAY, level: Int32(IPPROTO_TCP), to: 1)
+        if address.isIPv6 { socket.setOption(IPV6_V6ONLY, level: Int32(IPPROTO_IPV6), to: 0) }
+        do {
+            try systemCall { address.withSockaddr { bind(socket.descriptor.rawValue, $0, $1) } }
+            try systemCall { listen(socket.descriptor.rawValue, .max) }
+        } catch {
+            socket.close()
+            throw error
+        }
+        return socket
+    }
+
+    private func setOption(_ option: Int32, level: Int32, to value: Int32) {
+        var value = value
+        setsockopt(descriptor.rawValue, level, option, &value, socklen_t(MemoryLayout<Int32>.size))
+    }
+
+    package var localAddress: SocketAddress? { SocketAddress { getsockname(descriptor.rawValue, $0, &$1) } }
+    package var peerAddress: SocketAddress? { SocketAddress { getpeername(descriptor.rawValue, $0, &$1) } }
+
+    package func accept() throws(SystemError) -> Socket {
+        Socket(rawValue: try systemCall { belfry_accept4(descriptor.rawValue, nil, nil, Self.flags) })
+    }
+
+    /// Returns the number of bytes received, which is zero once the peer has finished sending.
+    package func receive(into buffer: inout Bytes) throws(SystemError) -> Int {
+        try systemCall { buffer.withUnsafeMutableBytes { recv(descriptor.rawValue, $0.baseAddress, $0.count, 0) } }
+    }
+
+    /// Returns the number of bytes that the kernel took.
+    package func send(_ bytes: ByteSlice) throws(SystemError) -> Int {
+        try systemCall {
+            bytes.withUnsafeBytes { Glibc.send(descriptor.rawValue, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL)) }
+        }
+    }
+
+    package func finishSending() { shutdown(descriptor.rawValue, Int32(SHUT_WR)) }
+
+    /// Makes `close` reset the connection, which frees whatever the kernel has not been able to send.
+    package func resetOnClose() {
+        var immediately = linger(l_onoff: 1, l_linger: 0)
+        setsockopt(descriptor.rawValue, SOL_SOCKET, SO_LINGER, &immediately, socklen_t(MemoryLayout<linger>.size))
+    }
+
+    package func close() { descriptor.close() }
+}

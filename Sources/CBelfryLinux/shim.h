@@ -1,0 +1,11 @@
+// What Swift's Glibc module leaves out.
+#pragma once
+#include <stddef.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+// GNU extensions. Glibc is imported without _GNU_SOURCE, so its headers do not declare them.
+int belfry_accept4(int socket, struct sockaddr *address, socklen_t *length, int flags) __asm__("accept4");
+int belfry_sched_getaffinity(int pid, size_t size, void *mask) __asm__("sched_getaffinity");
+int belfry_pthread_setname(unsigned long thread, const char *name) __asm__("pthread_setname_np");
