@@ -1,0 +1,63 @@
+"""Most tests take `app`. Those that need settings or a process of their own take `belfry`."""
+
+import contextlib
+from dataclasses import asdict
+
+import pytest
+
+from support import sdk
+from support.credentials import Credentials
+from support.server import Launcher
+
+
+@pytest.fixture
+def belfry(tmp_path):
+    """Starts servers for this test alone. Each must exit with 0 when the test is over."""
+    with Launcher(tmp_path) as launcher:
+        yield launcher
+
+
+@pytest.fixture(scope="module")
+def unused_apps(request, tmp_path_factory):
+    """One server for a file's tests, with enough apps that no two tests share a channel."""
+    credentials = [Credentials.numbered(n + 1) for n in range(2 * len(request.session.items))]
+    with Launcher(tmp_path_factory.mktemp("shared")) as launcher:
+        server = launcher.serve([asdict(each) | {"client_events": True} for each in credentials])
+        yield map(server.app, credentials)
+
+
+@pytest.fixture
+def app(unused_apps):
+    """A fresh app with default limits and client events on. Its server must survive the test."""
+    app = next(unused_apps)
+    yield app
+    app.server.hang_up()
+    assert app.server.process.poll() is None, app.server.log
+    assert app.server.get("/up").status == 200
+
+
+@pytest.fixture
+def other_app(app, unused_apps):
+    """A second app on the same server."""
+    return next(unused_apps)
+
+
+@pytest.fixture
+def backend(app, monkeypatch):
+    """The official server SDK."""
+    monkeypatch.setenv("no_proxy", app.server.host)
+    return sdk.backend(app)
+
+
+@pytest.fixture
+def device(app, monkeypatch):
+    """Connects Pysher clients."""
+    monkeypatch.setenv("no_proxy", app.server.host)
+    with contextlib.ExitStack() as stack:
+
+        def connect(channels, events, member=None):
+            device = sdk.Device(app, channels, events, member)
+            stack.callback(device.disconnect)
+            return device
+
+        yield connect

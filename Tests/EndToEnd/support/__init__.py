@@ -1,0 +1,7 @@
+"""Drives a real Belfry process from outside. Shares no code with the server or with any SDK."""
+
+import pytest
+
+pytest.register_assert_rewrite(
+    "support.app", "support.client", "support.http", "support.server", "support.websocket"
+)

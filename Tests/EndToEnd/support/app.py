@@ -1,0 +1,62 @@
+import json
+
+from support import http
+from support.client import Client
+from support.websocket import WebSocket
+
+
+def event_body(channel, name="update", data="{}", **fields):
+    """The body of a trigger, on one channel or on a list of them."""
+    target = "channels" if isinstance(channel, list) else "channel"
+    return {target: channel, "name": name, "data": data, **fields}
+
+
+def encoded(body):
+    return body if isinstance(body, bytes) else json.dumps(body).encode()
+
+
+class App:
+    """One app as seen through one server: its backend, and the source of its clients."""
+
+    def __init__(self, server, credentials):
+        self.server = server
+        self.credentials = credentials
+        self.path = f"/apps/{credentials.id}"
+        self.socket_target = f"/app/{credentials.key}?protocol=7&client=tests&version=1.0"
+
+    def open(self, target=None, **options):
+        """A client that has read nothing yet, not even its greeting."""
+        return Client(self, WebSocket(self.server.dial(), target or self.socket_target, **options))
+
+    def connect(self, target=None, **options):
+        return self.open(target, **options).expect_greeting()
+
+    def subscriber(self, *channels, member=None):
+        client = self.connect()
+        for channel in channels:
+            client.subscribe(channel, member)
+        return client
+
+    def request(self, method, path, body=b"", *, headers=None, version="1.1", **parameters):
+        """The bytes of a signed request for a path under this app."""
+        body = encoded(body)
+        target = self.credentials.signed_target(method, self.path + path, body, **parameters)
+        headers = {"Content-Type": "application/json", **(headers or {})}
+        return http.request(method, target, body, headers, version)
+
+    def get(self, path, **parameters):
+        return self.server.exchange(self.request("GET", path, **parameters))
+
+    def post(self, path, body, **parameters):
+        return self.server.exchange(self.request("POST", path, body, **parameters))
+
+    def trigger(self, *event, **fields):
+        """Publishes an event that must be accepted. Takes the arguments of `event_body`."""
+        return self.post("/events", event_body(*event, **fields)).json()
+
+    def subscription_count(self, channel):
+        info = self.get(f"/channels/{channel}", info="subscription_count").json()
+        return info["subscription_count"]
+
+    def user_ids(self, channel):
+        return sorted(user["id"] for user in self.get(f"/channels/{channel}/users").json()["users"])

@@ -1,0 +1,151 @@
+"""Belfry as a child process."""
+
+import contextlib
+import json
+import os
+import pty
+import re
+import select
+import signal
+import subprocess
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from support import http
+from support.app import App
+from support.credentials import Credentials
+from support.stream import Stream
+from support.waiting import PATIENCE
+
+DEFAULT_BINARY = Path(__file__).parents[3] / ".build/release/belfry"
+BINARY = Path(os.environ.get("BELFRY_BINARY", DEFAULT_BINARY)).resolve()
+BANNER = re.compile(r"Belfry (\S+) is listening on http://(\S+):(\d+)")
+
+
+class Server:
+    def __init__(self, directory, arguments, variables, terminal, options):
+        self.printed = ""
+        self._streams = []
+        self._log = directory / "stderr.log"
+        self._stdout, child_stdout = pty.openpty() if terminal else os.pipe()
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [BINARY, *arguments],
+                env=environment(variables),
+                stdin=subprocess.DEVNULL,
+                stdout=child_stdout,
+                stderr=log,
+                **options,
+            )
+        os.close(child_stdout)
+
+    @property
+    def log(self):
+        return self._log.read_text(errors="replace")
+
+    def wait_until_listening(self):
+        while "\n" not in self.printed:
+            assert self._read_stdout(), f"Belfry did not start: {self.log}"
+        banner = BANNER.fullmatch(self.printed.splitlines()[0])
+        assert banner, self.printed
+        self.version, self.host, self.port = banner[1], banner[2], int(banner[3])
+
+    def app(self, credentials):
+        return App(self, credentials)
+
+    def dial(self, host=None):
+        """A new connection, which stays open until `hang_up`."""
+        stream = Stream(host or self.host.strip("[]"), self.port)
+        self._streams.append(stream)
+        return stream
+
+    def exchange(self, data):
+        """Sends one request on a connection of its own."""
+        with contextlib.closing(self.dial()) as stream:
+            return http.exchange(stream, data)
+
+    def get(self, target):
+        return self.exchange(http.request("GET", target))
+
+    def hang_up(self):
+        while self._streams:
+            self._streams.pop().close()
+
+    def wait_for_exit(self):
+        """Returns the exit status. Afterwards `printed` is all of the standard output."""
+        try:
+            while self._read_stdout():
+                pass
+            return self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+
+    def stop(self):
+        """Fails if Belfry has crashed, or does not leave cleanly on SIGTERM."""
+        if self._stdout is None:
+            return
+        self.hang_up()
+        self.process.send_signal(signal.SIGTERM)
+        try:
+            assert self.wait_for_exit() == 0
+        finally:
+            os.close(self._stdout)
+            self._stdout = None
+            print(self.log[-10_000:], end="")  # pytest shows this beside a failure.
+
+    def _read_stdout(self):
+        assert select.select([self._stdout], [], [], PATIENCE)[0], "Belfry hangs"
+        try:
+            data = os.read(self._stdout, 1 << 16)
+        except OSError:  # A terminal reports its end as EIO.
+            data = b""
+        self.printed += data.decode(errors="replace")
+        return bool(data)
+
+
+class Launcher(contextlib.ExitStack):
+    """Runs Belfry in one working directory, and on exit stops every server that it started."""
+
+    def __init__(self, directory):
+        super().__init__()
+        self.directory = directory
+
+    def run(self, *arguments, variables=None):
+        """Runs a command that ends by itself."""
+        return subprocess.run(
+            [BINARY, *arguments],
+            cwd=self.directory,
+            env=environment(variables),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+
+    def start(self, *arguments, variables=None, terminal=False, **options):
+        """Starts a server with exactly this command line. `options` go to `Popen`."""
+        options["cwd"] = self.directory
+        server = Server(self._scratch(), arguments, variables, terminal, options)
+        self.callback(server.stop)
+        server.wait_until_listening()
+        return server
+
+    def serve(self, apps, **settings):
+        """Starts a server on a free port, from a config file."""
+        config = self._scratch() / "belfry.json"
+        config.write_text(json.dumps({"port": 0, "workers": 4, "apps": apps, **settings}))
+        return self.start("serve", "--config", config)
+
+    def serve_app(self, app=None, **settings):
+        """Starts a server for one app, whose own settings are in `app`, and returns that app."""
+        credentials = Credentials.numbered(1)
+        return self.serve([asdict(credentials) | (app or {})], **settings).app(credentials)
+
+    def _scratch(self):
+        return Path(tempfile.mkdtemp(dir=self.directory))
+
+
+def environment(variables):
+    inherited = {name: text for name, text in os.environ.items() if not name.startswith("BELFRY_")}
+    return inherited | (variables or {})

@@ -1,0 +1,13 @@
+import time
+
+# Seconds before a wait fails. It only turns a hang into a failure, and says nothing about speed.
+PATIENCE = 15
+
+
+def wait_until(condition):
+    """Polls for something that Belfry does not announce."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the condition never held")
+        time.sleep(0.005)
