@@ -1,0 +1,20 @@
+/// Why the server cannot start as it was asked to: one line, which never holds a secret.
+package struct ConfigurationError: Error, Equatable, CustomStringConvertible {
+    package let description: String
+
+    /// The place is a path, with a line if there is one. Flags and variables need none: the message names them.
+    init(_ message: String, at place: String? = nil) {
+        description = (place.map { "\($0): \(message)" } ?? message).onOneLine
+    }
+}
+
+extension String {
+    /// With control characters spelled out, so that what a user typed cannot break a message up.
+    var onOneLine: String {
+        unicodeScalars.map { $0.properties.generalCategory == .control ? $0.escaped(asASCII: true) : String($0) }
+            .joined()
+    }
+
+    /// In quotes, and cut to a length that suits a message.
+    var quoted: String { "\"\(prefix(60))\(count > 60 ? "..." : "")\"" }
+}

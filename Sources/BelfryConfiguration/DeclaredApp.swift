@@ -1,0 +1,29 @@
+import BelfryBroker
+import BelfryCore
+
+/// An app and where it was defined. It is checked only once every source has had its say.
+struct DeclaredApp {
+    let place: String
+    var settings = AppSettings()
+
+    func checkCredentials() throws(ConfigurationError) {
+        let missing = settings.missingCredentials.map(\.quoted)
+        guard missing.isEmpty else {
+            throw ConfigurationError("this app has no \(missing.listed(with: "or"))", at: place)
+        }
+    }
+}
+
+extension [DeclaredApp] {
+    func checked() throws(ConfigurationError) -> [AppSettings] {
+        for app in self { try app.checkCredentials() }
+        for (name, field) in [("id", \AppSettings.id), ("key", \AppSettings.key)] {
+            var places: [ByteString: String] = [:]
+            for app in self {
+                guard let first = places.updateValue(app.place, forKey: app.settings[keyPath: field]) else { continue }
+                throw ConfigurationError("this app has the same \(name) as the one at \(first)", at: app.place)
+            }
+        }
+        return map(\.settings)
+    }
+}

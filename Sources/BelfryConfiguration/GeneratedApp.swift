@@ -1,0 +1,62 @@
+import BelfryCore
+import BelfryCrypto
+import BelfrySystem
+
+/// The app that Belfry makes up when none is configured, and keeps for later starts.
+package struct GeneratedApp: Equatable, Sendable {
+    package let path: String
+    /// Whether this start created it.
+    package let isNew: Bool
+
+    static func loadOrCreate(in folder: String) throws(ConfigurationError) -> (GeneratedApp, DeclaredApp) {
+        let path = folder + (folder.hasSuffix("/") ? "" : "/") + "app.json"
+        var isNew = false
+        var contents = try read(path)
+        if contents == nil {
+            isNew = try create(path, in: folder)
+            contents = try read(path)
+        }
+        guard let contents else { throw ConfigurationError("this is a link to a file that is missing", at: path) }
+        do throws(ConfigurationError) {
+            let file = try HandWrittenFile(path: path, contents: contents)
+            let app = try SettingsFile.app(from: file.root, in: file)
+            try app.checkCredentials()
+            return (GeneratedApp(path: path, isNew: isNew), app)
+        } catch {
+            // Replacing it would lock out every client and backend that has the old credentials.
+            throw ConfigurationError("\(error) (repair the file, or delete it to get new credentials)")
+        }
+    }
+
+    private static func read(_ path: String) throws(ConfigurationError) -> Bytes? {
+        do {
+            return try Files.read(path)
+        } catch {
+            guard error.isNotFound else { throw ConfigurationError("cannot read the app: \(error)", at: path) }
+            return nil
+        }
+    }
+
+    /// Returns false when another process that is starting got there first.
+    private static func create(_ path: String, in folder: String) throws(ConfigurationError) -> Bool {
+        func hex(bytes count: Int) -> String { Bytes.random(count: count).hexEncoded[...].text }
+        let text = """
+            {
+              "id": "\(Int.random(in: 1_000_000...9_999_999))",
+              "key": "\(hex(bytes: 10))",
+              "secret": "\(hex(bytes: 20))"
+            }
+
+            """
+        do {
+            try Files.createPrivateFolder(folder)
+            try Files.createPrivateFile(path, contents: Bytes(text.utf8))
+            return true
+        } catch {
+            if error.isAlreadyThere { return false }
+            throw ConfigurationError(
+                "cannot save a new app: \(error); choose another --data-dir, "
+                    + "or set BELFRY_APP_ID, BELFRY_APP_KEY and BELFRY_APP_SECRET", at: path)
+        }
+    }
+}

@@ -1,0 +1,42 @@
+/// One row of a table of settings. Its key, its flag, its variable and its help all follow from it.
+package struct Setting<Owner: SettingsGroup> {
+    package let name: String
+    let summary: String
+    let placeholder: String
+    /// Whether the flag may stand without a value.
+    let isSwitch: Bool
+    let assign: (SettingInput, inout Owner) throws(ConfigurationError) -> Void
+    private let show: (Owner) -> String
+
+    init<Value>(_ name: String, _ field: WritableKeyPath<Owner, Value>, _ type: SettingType<Value>, _ summary: String) {
+        (self.name, self.summary, placeholder, isSwitch) = (name, summary, type.placeholder, Value.self == Bool.self)
+        show = { type.show($0[keyPath: field]) }
+        assign = { input, owner throws(ConfigurationError) in
+            guard let value = type.read(input) else {
+                throw input.refusal(expecting: type.expectation, showsValue: !type.mayHoldSecret)
+            }
+            owner[keyPath: field] = value
+        }
+    }
+
+    var flag: String { "--" + name.map { $0 == "_" ? "-" : $0 } }
+    var variable: String { Owner.variablePrefix + name.uppercased() }
+
+    /// A required setting has none.
+    package var defaultText: String? {
+        let text = show(Owner())
+        return text.isEmpty ? nil : text
+    }
+}
+
+/// A structure whose fields are described by a table, and whose initial values are the defaults.
+package protocol SettingsGroup {
+    static var table: [Setting<Self>] { get }
+    static var variablePrefix: String { get }
+
+    init()
+}
+
+extension SettingsGroup {
+    static func setting(named name: String) -> Setting<Self>? { table.first { $0.name == name } }
+}

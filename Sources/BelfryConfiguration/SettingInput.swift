@@ -1,0 +1,42 @@
+import BelfryCore
+import BelfryJSON
+
+/// A value as the user gave it, before its setting's type has read it.
+struct SettingInput {
+    enum Value {
+        case text(String)
+        case json(JSONValue)
+    }
+
+    /// The setting in the spelling of its source: `data_dir`, `--data-dir` or `BELFRY_DATA_DIR`.
+    let name: String
+    let value: Value
+    /// "FILE:LINE", for a value from a file.
+    var place: String?
+
+    /// A single value as text, which is why quotes around a number, or none around an id, make no difference.
+    var text: String? {
+        switch value {
+        case .text(let text): text
+        case .json(let json): json.kind == .array || json.kind == .object ? nil : json.text
+        }
+    }
+
+    func refusal(expecting expectation: String, showsValue: Bool) -> ConfigurationError {
+        ConfigurationError("\(name) must be \(expectation)\(showsValue ? ", not \(shown)" : "")", at: place)
+    }
+
+    /// Lists, objects and URLs with a user name are only described, since a secret may be inside.
+    private var shown: String {
+        if case .json(let json) = value, json.kind != .string {
+            return json.kind == .array ? "a list" : json.kind == .object ? "an object" : json.text
+        }
+        guard let text, !text.contains("@") else { return "text with an @ in it" }
+        return text.quoted
+    }
+}
+
+extension JSONValue {
+    /// A string's contents, or any other value as it was written.
+    var text: String { (string?.decoded ?? raw).text }
+}

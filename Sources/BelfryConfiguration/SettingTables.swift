@@ -1,0 +1,58 @@
+import BelfryBroker
+import BelfryCore
+import BelfryLogging
+
+// A new setting is a field, a row here, and a row in docs/settings.md.
+
+extension ServerSettings: SettingsGroup {
+    package static var variablePrefix: String { "BELFRY_" }
+
+    package static var table: [Setting<Self>] {
+        [
+            .init("host", \.host, .host, "Address to listen on; 0.0.0.0 or :: for all"),
+            .init("port", \.port, .integer(0...65535), "Port for clients and the API; 0 for any free one"),
+            .init("workers", \.workers, .integer(1...maxWorkers), "Threads that serve; one for each usable CPU"),
+            .init("data_dir", \.dataDirectory, .path, "Folder for what Belfry keeps"),
+            .init("io_uring", \.usesIOUring, .boolean, "Batch writes with io_uring where it is allowed"),
+            .init("activity_timeout", \.activityTimeout, .timeout, "Silence before a client is pinged"),
+            .init("pong_timeout", \.pongTimeout, .timeout, "Time a client has to answer a ping"),
+            .init("drain_seconds", \.drainTime, .seconds(atLeast: .zero), "Time to finish delivering at shutdown"),
+            .init("request_timeout", \.requestTimeout, .timeout, "Time to finish sending a request"),
+            .init("keep_alive_timeout", \.keepAliveTimeout, .timeout, "Time an idle HTTP connection stays open"),
+            .init("max_header_bytes", \.maxHeaderBytes, .messageBytes, "Largest request line and headers"),
+            .init("max_body_bytes", \.maxBodyBytes, .messageBytes, "Largest request body"),
+            .init("max_message_bytes", \.maxMessageBytes, .messageBytes, "Largest message from a client"),
+            .init("max_backlog_bytes", \.maxBacklogBytes, .memoryBytes, "How far a blocked reader may fall behind"),
+            .init("max_total_backlog_bytes", \.maxTotalBacklogBytes, .memoryBytes, "Most undelivered data in all"),
+            .init("log_level", \.logLevel, .choice, "Least severe lines to log"),
+            .init("log_format", \.logFormat, .choice, "Form of log lines"),
+        ]
+    }
+}
+
+extension AppSettings: SettingsGroup {
+    package static var variablePrefix: String { "BELFRY_APP_" }
+
+    package static var table: [Setting<Self>] {
+        [
+            .init("id", \.id, .pathSegment(allowsColon: true), "Names the app in API paths"),
+            .init("key", \.key, .pathSegment(allowsColon: false), "Names the app to clients"),
+            .init("secret", \.secret, .secret, "Signs requests and subscriptions"),
+            .init("enabled", \.isEnabled, .boolean, "Accept connections and requests"),
+            .init("client_events", \.allowsClientEvents, .boolean, "Let clients send events to each other"),
+            .init("max_connections", \.maxConnections, .limit, "Most WebSocket connections at once"),
+            .init("max_event_bytes", \.maxEventBytes, .messageBytes, "Largest event data, once decoded"),
+            .init("max_event_channels", \.maxEventChannels, .count, "Most channels in one trigger"),
+            .init("max_batch_events", \.maxBatchEvents, .count, "Most events in one batch"),
+            .init("max_subscriptions", \.maxSubscriptions, .count, "Most channels for one connection"),
+            .init("max_presence_members", \.maxPresenceMembers, .count, "Most users in one presence channel"),
+            .init("max_member_bytes", \.maxMemberBytes, .messageBytes, "Largest channel_data of a member"),
+            .init("max_client_events_per_second", \.maxClientEventsPerSecond, .count, "For each connection"),
+        ]
+    }
+
+    /// The names of the settings that have no default and have not been given.
+    var missingCredentials: [String] {
+        [("id", id), ("key", key), ("secret", secret)].filter { $1.bytes.isEmpty }.map { name, _ in name }
+    }
+}

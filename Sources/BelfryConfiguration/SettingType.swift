@@ -1,0 +1,123 @@
+import BelfryCore
+
+/// The values that a setting takes: how they are read, shown and described.
+struct SettingType<Value> {
+    /// Stands for the value in the help.
+    let placeholder: String
+    /// Completes "port must be ...".
+    let expectation: String
+    /// Whether a refused value stays out of the message.
+    var mayHoldSecret = false
+    let read: (SettingInput) -> Value?
+    var show: (Value) -> String = { "\($0)" }
+
+    /// The same type, for a setting that may be left unset.
+    func orUnset(meaning absence: String) -> SettingType<Value?> {
+        SettingType<Value?>(
+            placeholder: placeholder, expectation: expectation, mayHoldSecret: mayHoldSecret,
+            read: { read($0).map(Optional.some) }, show: { $0.map(show) ?? absence })
+    }
+}
+
+extension SettingType<Bool> {
+    static var boolean: Self {
+        Self(placeholder: "BOOL", expectation: "true or false") { input in
+            switch input.text?.lowercased() {
+            case "true", "yes", "on", "1": true
+            case "false", "no", "off", "0": false
+            default: nil
+            }
+        }
+    }
+}
+
+extension SettingType<Int> {
+    static var count: Self { integer(1...1_000_000_000) }
+    static var messageBytes: Self { integer(1...1 << 30, placeholder: "BYTES") }
+    static var memoryBytes: Self { integer(1...1 << 40, placeholder: "BYTES") }
+
+    static func integer(_ range: ClosedRange<Int>, placeholder: String = "N") -> Self {
+        Self(placeholder: placeholder, expectation: "a whole number from \(range.lowerBound) to \(range.upperBound)") {
+            $0.number.flatMap(Int.init(exactly:)).flatMap { range.contains($0) ? $0 : nil }
+        }
+    }
+}
+
+extension SettingType<Int?> {
+    static var limit: Self { SettingType<Int>.count.orUnset(meaning: "no limit") }
+}
+
+extension SettingType<Duration> {
+    static var timeout: Self { seconds(atLeast: .milliseconds(1)) }
+
+    /// At most a day, which keeps any sum of deadlines far from overflowing its nanoseconds.
+    static func seconds(atLeast least: Duration) -> Self {
+        let most = Duration.seconds(86_400)
+        return Self(
+            placeholder: "SECONDS", expectation: "a number of seconds from \(least.secondsText) to \(most.secondsText)",
+            read: { input in
+                let duration = input.number.flatMap { Int(exactly: ($0 * 1e9).rounded()) }.map(Duration.nanoseconds)
+                return duration.flatMap { (least...most).contains($0) ? $0 : nil }
+            }, show: \.secondsText)
+    }
+}
+
+extension SettingType<String> {
+    static var path: Self {
+        Self(placeholder: "PATH", expectation: "a path") { $0.text { !$0.contains(0) } }
+    }
+
+    static var host: Self {
+        Self(placeholder: "HOST", expectation: "an IP address or a host name, without a scheme or a port") { input in
+            input.text { bytes in
+                // An IPv6 address has at least two colons, so a single one comes before a port.
+                let hasPort = bytes.count { $0.is(":") } == 1 || (bytes.first?.is("[") != bytes.last?.is("]"))
+                return !hasPort && bytes.areAlphanumeric(or: "-._:[]%")
+            }
+        }
+    }
+}
+
+extension SettingType<ByteString> {
+    static var secret: Self {
+        Self(placeholder: "TEXT", expectation: "text that is not empty", mayHoldSecret: true) { input in
+            input.text { _ in true }.map { ByteString($0) }
+        }
+    }
+
+    /// Fit to be a segment of a URL's path as it stands (RFC 3986 section 3.3). What is pasted here by mistake, such
+    /// as "key:secret", tends to hold the secret.
+    static func pathSegment(allowsColon: Bool) -> Self {
+        let marks = "-._~!$&'()*+,;=@" + (allowsColon ? ":" : "")
+        let expectation = "usable in a URL path\(allowsColon ? "" : " and have no colon"): letters, digits and \(marks)"
+        return Self(placeholder: "TEXT", expectation: expectation, mayHoldSecret: true) { input in
+            input.text { $0.areAlphanumeric(or: marks) && $0 != "." && $0 != ".." }.map { ByteString($0) }
+        }
+    }
+}
+
+extension SettingType where Value: CaseIterable & RawRepresentable<String> {
+    static var choice: Self {
+        let names = Value.allCases.map(\.rawValue)
+        return Self(
+            placeholder: names.joined(separator: "|"), expectation: names.listed(with: "or"),
+            read: { $0.text.flatMap { Value(rawValue: $0.lowercased()) } }, show: \.rawValue)
+    }
+}
+
+extension SettingInput {
+    /// Decimal only: `Double` alone would also read "0x10", "inf" and "nan".
+    fileprivate var number: Double? {
+        text { $0.allSatisfy { $0.isDigit || "+-.eE".utf8.contains($0) } }.flatMap(Double.init)
+    }
+
+    fileprivate func text(where isValid: (ByteSlice) -> Bool) -> String? {
+        text.flatMap { !$0.isEmpty && isValid(ByteSlice($0.utf8)) ? $0 : nil }
+    }
+}
+
+extension ByteSlice {
+    fileprivate func areAlphanumeric(or marks: String) -> Bool {
+        allSatisfy { $0.isAlphanumeric || marks.utf8.contains($0) }
+    }
+}
