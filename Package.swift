@@ -15,6 +15,10 @@ func module(_ name: String, uses names: [String] = [], system: [String] = []) ->
     .target(name: "Belfry\(name)", dependencies: dependencies(names, system: system), swiftSettings: swiftSettings)
 }
 
+func tests(_ name: String, uses names: [String] = []) -> Target {
+    .testTarget(name: "Belfry\(name)Tests", dependencies: dependencies([name] + names), swiftSettings: swiftSettings)
+}
+
 func systemLibrary(_ name: String, apt: String) -> Target {
     .systemLibrary(name: "CBelfry\(name)", providers: [.apt([apt])])
 }
@@ -53,5 +57,11 @@ let package = Package(
             name: "belfry",
             dependencies: dependencies(["Broker", "Configuration", "Core", "Logging", "Server", "System"]),
             swiftSettings: swiftSettings),
+
+        tests("Configuration", uses: ["Broker", "Core", "Logging"]),
+        tests("Core"),
+        tests("Crypto", uses: ["Core"]),
+        tests("JSON", uses: ["Core"]),
+        tests("Logging", uses: ["Core"]),
     ]
 )

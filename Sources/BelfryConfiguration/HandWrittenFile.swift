@@ -62,8 +62,10 @@ struct HandWrittenFile {
         if error.cause == .badUTF8 || !line.isUTF8 {
             return "this line is not UTF-8, perhaps Latin-1; save the file as UTF-8"
         }
-        // A curly closing quote is only noticed further on, so the whole line is searched.
-        if line.text.unicodeScalars.contains(where: { (0x2018...0x201f).contains($0.value) }) {
+        // A curly closing quote is only noticed where its string meets the next quote or the end of the line.
+        let isLate = error.cause == .controlCharacter || error.cause == .unfinishedString || before.last == .quote
+        let searched = (isLate ? line.text : String(after.text.prefix(1))).unicodeScalars
+        if searched.contains(where: { (0x2018...0x201f).contains($0.value) }) {
             return "this line has curly quotes, as a word processor writes; use straight double quotes (\")"
         }
         switch (error.cause, next) {

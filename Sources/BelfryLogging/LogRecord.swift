@@ -30,7 +30,11 @@ package struct LogRecord {
     let message: StaticString
     let fields: Fields
 
-    func line(in format: LogFormat) -> Bytes {
+    package init(unixMilliseconds: Int, level: LogLevel, message: StaticString, fields: Fields) {
+        (self.unixMilliseconds, self.level, self.message, self.fields) = (unixMilliseconds, level, message, fields)
+    }
+
+    package func line(in format: LogFormat) -> Bytes {
         let time = WallClock.timestamp(unixMilliseconds: unixMilliseconds)
         var line: Bytes
         switch format {

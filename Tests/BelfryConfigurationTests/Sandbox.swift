@@ -1,0 +1,42 @@
+import BelfryConfiguration
+import BelfryCore
+import Foundation
+import Testing
+
+/// A folder of its own in which a test starts Belfry. Messages come back without the folder's path.
+final class Sandbox {
+    static let credentials = ["BELFRY_APP_ID": "1", "BELFRY_APP_KEY": "key", "BELFRY_APP_SECRET": "hunter2"]
+
+    let folder = FileManager.default.temporaryDirectory.path + "/belfry-test-\(UUID())/"
+
+    init() throws { try FileManager.default.createDirectory(atPath: folder, withIntermediateDirectories: true) }
+
+    deinit { try? FileManager.default.removeItem(atPath: folder) }
+
+    func write(_ contents: some Sequence<UInt8>, to name: String) throws {
+        let file = URL(filePath: folder + name)
+        try FileManager.default.createDirectory(at: file.deletingLastPathComponent(), withIntermediateDirectories: true)
+        try Data(contents).write(to: file)
+    }
+
+    func load(
+        _ arguments: [String] = [], variables: [String: String] = [:], file: String? = nil
+    ) throws -> Configuration {
+        var environment = variables.merging(["BELFRY_DATA_DIR": folder + "data"]) { given, _ in given }
+        if let file {
+            try write(file.utf8, to: "belfry.json")
+            environment["BELFRY_CONFIG"] = folder + "belfry.json"
+        }
+        guard case .serve(let configuration) = try Command(arguments: arguments, environment: environment) else {
+            throw CocoaError(.featureUnsupported)
+        }
+        return configuration
+    }
+
+    func refusal(_ arguments: [String] = [], variables: [String: String] = [:], file: String? = nil) throws -> String {
+        try #require(throws: ConfigurationError.self) { try load(arguments, variables: variables, file: file) }
+            .description.replacing(folder, with: "")
+    }
+}
+
+func + (base: [String: String], changes: [String: String]) -> [String: String] { base.merging(changes) { $1 } }

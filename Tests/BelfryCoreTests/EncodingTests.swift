@@ -1,0 +1,38 @@
+import BelfryCore
+import Testing
+
+struct EncodingTests {
+    @Test(
+        "Base64 matches the vectors of RFC 4648",
+        arguments: [
+            ("", ""), ("f", "Zg=="), ("fo", "Zm8="), ("foo", "Zm9v"), ("foob", "Zm9vYg=="), ("fooba", "Zm9vYmE="),
+            ("foobar", "Zm9vYmFy"),
+        ])
+    func base64(plain: String, encoded: String) {
+        #expect(Base64.encode(ByteSlice(plain.utf8)) == Bytes(encoded.utf8))
+        #expect(Base64.decode(ByteSlice(encoded.utf8)) == Bytes(plain.utf8))
+    }
+
+    @Test(
+        "Base64 with a wrong length, alphabet or padding is refused",
+        arguments: ["Zg", "Zg=", "Z===", "====", "Zg=a", "Zg==Zg==", "Zm9\n", "Zm-_"])
+    func badBase64(text: String) { #expect(Base64.decode(ByteSlice(text.utf8)) == nil) }
+
+    @Test("Every byte survives both encodings")
+    func roundTrip() {
+        let bytes = Bytes(0...255)
+        #expect(Base64.decode(Base64.encode(bytes[...])[...]) == bytes)
+        #expect(Bytes(hex: bytes.hexEncoded[...]) == bytes)
+    }
+
+    @Test("Hex is written in lowercase and read in either case")
+    func hex() {
+        #expect(Bytes([0x00, 0x9a, 0xff]).hexEncoded[...].text == "009aff")
+        #expect(Bytes(hex: ByteSlice("009AfF".utf8)) == [0x00, 0x9a, 0xff])
+    }
+
+    @Test(
+        "Hex with an odd length or a neighbour of a digit is refused",
+        arguments: ["0", "0/", ":0", "@0", "0G", "`0", "0g"])
+    func badHex(text: String) { #expect(Bytes(hex: ByteSlice(text.utf8)) == nil) }
+}
