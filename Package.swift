@@ -2,8 +2,7 @@
 import PackageDescription
 
 let swiftSettings: [SwiftSetting] = [
-    .enableUpcomingFeature("ExistentialAny"),
-    .enableUpcomingFeature("MemberImportVisibility"),
+    .enableUpcomingFeature("ExistentialAny")
 ]
 
 /// Modules go by their short names here: "JSON" is BelfryJSON, and the system library "Uring" is CBelfryUring.

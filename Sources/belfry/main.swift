@@ -1,1 +1,15 @@
-print(1)
+import BelfryConfiguration
+import BelfrySystem
+
+let version = "0.1.0"
+
+do {
+    switch try Command(arguments: Array(CommandLine.arguments.dropFirst()), environment: Process.environment) {
+    case .help: Descriptor.standardOutput.writeLine(Help.text)
+    case .version: Descriptor.standardOutput.writeLine("belfry \(version)")
+    case .serve(let configuration): try serve(configuration)
+    }
+} catch {
+    Descriptor.standardError.writeLine("belfry: \(error)")
+    Process.exit(status: 1)
+}

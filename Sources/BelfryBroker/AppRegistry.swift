@@ -1,0 +1,16 @@
+import BelfryCore
+
+package final class AppRegistry: Sendable {
+    private let byID: [ByteString: App]
+    private let byKey: [ByteString: App]
+
+    /// Ids and keys must be unique.
+    package init(_ settings: [AppSettings]) {
+        let apps = settings.map(App.init)
+        byID = Dictionary(uniqueKeysWithValues: apps.map { ($0.settings.id, $0) })
+        byKey = Dictionary(uniqueKeysWithValues: apps.map { ($0.settings.key, $0) })
+    }
+
+    package func app(id: ByteSlice) -> App? { byID[ByteString(id)] }
+    package func app(key: ByteSlice) -> App? { byKey[ByteString(key)] }
+}

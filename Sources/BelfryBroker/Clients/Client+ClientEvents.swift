@@ -1,0 +1,34 @@
+import BelfryCore
+import BelfryPusherProtocol
+
+extension Client {
+    /// Passes an event to the channel's other subscribers.
+    func publish(_ event: Event, on channel: ChannelName, at now: Instant) throws(Refusal) {
+        guard app.settings.allowsClientEvents else {
+            throw Refusal("Client events are off for this app. The setting client_events turns them on.")
+        }
+        guard channel.kind == .private || channel.kind == .presence else {
+            throw Refusal("Client events need a private or presence channel that is not encrypted, unlike \(channel).")
+        }
+        guard let subscription = subscriptions[channel] else {
+            throw Refusal("Subscribe to \(channel) before sending client events on it.")
+        }
+        try event.checkSize(maxBytes: app.settings.maxEventBytes)
+        guard !hub.isShuttingDown else { throw Refusal("The server is restarting, and did not pass the event on.") }
+        let rate = app.settings.maxClientEventsPerSecond
+        guard clientEventRate.admit(perSecond: rate, at: now) else {
+            let message = "The event was dropped: this connection is over max_client_events_per_second (\(rate))."
+            return send(ServerMessage.error(message, code: .clientEventRateExceeded))
+        }
+
+        var event = event
+        event.userID = subscription.userID
+        let publication = Publication(event, on: subscription.feed.channel, excluding: id)
+        guard !hub.throttle.isClear else { return hub.sequencer.publish([publication]) { _ in } }
+        isBusy = true
+        hub.throttle.wait { [self] in
+            hub.sequencer.publish([publication]) { _ in }
+            resumeInput()
+        }
+    }
+}

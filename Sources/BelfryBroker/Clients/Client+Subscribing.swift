@@ -1,0 +1,72 @@
+import BelfryCore
+import BelfryJSON
+import BelfryPusherProtocol
+
+extension Client {
+    func subscribe(_ request: SubscribeRequest) {
+        do throws(SubscriptionError) {
+            let channel = try refusing(as: .invalid) { () throws(Refusal) in try ChannelName(request.channel.decoded) }
+            let member = try authorize(request, to: channel)
+            guard subscriptions[channel] == nil else {
+                // A second roster would double PusherSwift's list of members.
+                if member == nil { send(ServerMessage.subscriptionSucceeded(channel, members: nil)) }
+                return
+            }
+            guard subscriptions.count < app.settings.maxSubscriptions else {
+                throw SubscriptionError(
+                    .limitReached, "This connection has reached max_subscriptions (\(app.settings.maxSubscriptions)).")
+            }
+            let subscription = hub.makeSubscription(to: app.channel(channel), for: self, userID: member?.id)
+            subscriptions.insert(subscription)
+            isBusy = true
+            hub.join(subscription, Join(socket: id, member: member, maxMembers: app.settings.maxPresenceMembers))
+        } catch {
+            refuseSubscription(to: request.channel, error)
+        }
+    }
+
+    func finishJoin(_ subscription: Subscription, _ outcome: Join.Outcome) {
+        let channel = subscription.feed.channel.name
+        switch outcome {
+        case .joined(let members):
+            send(ServerMessage.subscriptionSucceeded(channel, members: members))
+            subscription.feed.start(subscription)
+        case .full:
+            unsubscribe(from: channel)
+            let message = "The channel has reached max_presence_members (\(app.settings.maxPresenceMembers))."
+            refuseSubscription(to: JSONString(encoding: channel.bytes), SubscriptionError(.limitReached, message))
+        }
+        resumeInput()
+    }
+
+    func unsubscribe(from channel: ChannelName) {
+        if let subscription = subscriptions.remove(channel) { hub.cancel(subscription) }
+    }
+
+    /// Returns who the client is, on a presence channel.
+    private func authorize(_ request: SubscribeRequest, to channel: ChannelName) throws(SubscriptionError) -> Member? {
+        guard channel.kind != .public else { return nil }
+        try refusing(as: .unauthorized) { () throws(Refusal) in
+            try app.credentials.authorize(request, to: channel, for: id)
+        }
+        guard channel.kind == .presence else { return nil }
+        guard let channelData = request.channelData else {
+            throw SubscriptionError(.invalid, "A presence channel needs channel_data with a user_id.")
+        }
+        return try refusing(as: .invalid) { () throws(Refusal) in
+            try Member(channelData: channelData, maxBytes: app.settings.maxMemberBytes)
+        }
+    }
+
+    private func refusing<Value>(
+        as kind: SubscriptionError.Kind, _ body: () throws(Refusal) -> Value
+    ) throws(SubscriptionError) -> Value {
+        do { return try body() } catch { throw SubscriptionError(kind, error.description) }
+    }
+
+    /// Pusher sends only the first of these. The second lets pusher-js tell which channel failed.
+    private func refuseSubscription(to channel: JSONString, _ error: SubscriptionError) {
+        send(ServerMessage.error("Cannot subscribe to \(channel.decoded.quoted). \(error.message)"))
+        send(ServerMessage.subscriptionError(channel, error))
+    }
+}

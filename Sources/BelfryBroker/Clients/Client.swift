@@ -1,0 +1,106 @@
+import BelfryCore
+import BelfryPusherProtocol
+import BelfryWebSocket
+
+/// One connection to an app, whatever carries it. This file has its life cycle and its output.
+package final class Client {
+    /// The most that one turn writes. The throttle keeps a healthy reader's backlog below it.
+    private static var maxBytesPerTurn: Int { 512 << 10 }
+
+    package let id: SocketID
+    package let app: App
+    let hub: Hub
+    let transport: any ClientTransport
+    var subscriptions = SubscriptionSet()
+    private(set) var backlog = Backlog()
+    var clientEventRate = RateLimiter()
+    /// True while a message waits for the sequencer or the throttle, so that later ones cannot overtake it.
+    var isBusy = false
+    private var hasTurnQueued = false
+    private var isKnownBlocked = false
+    private var leavesWhenCaughtUp = false
+    private(set) var isConnected = true
+
+    package init(id: SocketID, app: App, hub: Hub, transport: any ClientTransport) throws(Dismissal) {
+        guard app.settings.isEnabled else { throw Dismissal(.appDisabled, "This app is disabled.") }
+        guard app.connections.acquire(limit: app.settings.maxConnections) else {
+            throw Dismissal(.overConnectionQuota, "This app has reached max_connections.")
+        }
+        (self.id, self.app, self.hub, self.transport) = (id, app, hub, transport)
+    }
+
+    package func greet(activityTimeout: Duration) {
+        send(ServerMessage.connectionEstablished(id, activityTimeout: activityTimeout))
+    }
+
+    // MARK: Output
+
+    /// Sends a message of this client's own. It follows the events that the client is owed, unless the client is blocked:
+    /// then they stay in the shared logs.
+    func send(_ message: Bytes) {
+        writeBacklog()
+        var frame = Bytes()
+        frame.appendFrame(.text, message[...])
+        transport.write(frames: frame[...])
+    }
+
+    func fellBehind(on subscription: Subscription, at sequence: Int) {
+        backlog.add(subscription, at: sequence)
+        requestTurn()
+    }
+
+    func takeTurn() {
+        hasTurnQueued = false
+        writeBacklog()
+        if !backlog.isEmpty { requestTurn() } else if leavesWhenCaughtUp { dismiss(.restarting) }
+    }
+
+    package func writabilityChanged() {
+        guard isConnected else { return }
+        isKnownBlocked = transport.isBlocked
+        hub.setBlocked(isKnownBlocked, for: self)
+        if !backlog.isEmpty { requestTurn() }
+    }
+
+    private func requestTurn() {
+        guard !hasTurnQueued, !isKnownBlocked else { return }
+        hasTurnQueued = true
+        hub.queueTurn(for: self)
+    }
+
+    private func writeBacklog() {
+        guard !backlog.isEmpty, !transport.isBlocked else { return }
+        var budget = Self.maxBytesPerTurn
+        while budget > 0, !backlog.isEmpty {
+            let frames = backlog.takeFrames(maxBytes: budget)
+            transport.write(frames: frames)
+            budget -= frames.count
+        }
+    }
+
+    // MARK: Ending
+
+    /// Some SDKs act on the error event and others on the close code, so both are sent.
+    package func dismiss(_ dismissal: Dismissal) {
+        guard isConnected else { return }
+        hub.onDismissal(self, dismissal)
+        send(ServerMessage.error(dismissal.message, code: dismissal.code))
+        disconnected()
+        transport.close(code: dismissal.code.rawValue, reason: dismissal.message)
+    }
+
+    /// Asks the client to reconnect, once it has been sent every event that it is owed.
+    package func shutDown() {
+        leavesWhenCaughtUp = true
+        if backlog.isEmpty { dismiss(.restarting) }
+    }
+
+    package func disconnected() {
+        guard isConnected else { return }
+        isConnected = false
+        for subscription in subscriptions.removeAll() { hub.cancel(subscription) }
+        backlog = Backlog()
+        if isKnownBlocked { hub.setBlocked(false, for: self) }
+        app.connections.release()
+    }
+}

@@ -1,0 +1,62 @@
+import BelfryPusherProtocol
+
+package struct BacklogLimits: Sendable {
+    /// How far one blocked reader may fall behind.
+    package var perClientBytes: Int
+    /// How much all the blocked readers of one worker may keep in memory.
+    package var perWorkerBytes: Int
+
+    package init(perClientBytes: Int, perWorkerBytes: Int) {
+        (self.perClientBytes, self.perWorkerBytes) = (perClientBytes, perWorkerBytes)
+    }
+}
+
+/// The clients of one worker whose sockets are full. They are the only ones that are ever evicted.
+struct BlockedReaders {
+    private let limits: BacklogLimits
+    private var clients: [ObjectIdentifier: Client] = [:]
+    private var bytesSinceReview = 0
+
+    init(limits: BacklogLimits) { self.limits = limits }
+
+    mutating func insert(_ client: Client) {
+        clients[ObjectIdentifier(client)] = client
+        noteGrowth(bytes: client.transport.unsentByteCount)
+    }
+
+    mutating func remove(_ client: Client) { clients[ObjectIdentifier(client)] = nil }
+
+    mutating func noteGrowth(bytes: Int) {
+        if !clients.isEmpty { bytesSinceReview += bytes }
+    }
+
+    /// Those over their own limit, then the furthest behind until the rest fit the worker's.
+    /// It looks only after enough growth to pay for the look.
+    mutating func takeEvictions() -> [(Client, Dismissal)] {
+        guard bytesSinceReview >= min(256 << 10, limits.perClientBytes / 4) else { return [] }
+        bytesSinceReview = 0
+        var counted = Set<ObjectIdentifier>()
+        var totalBytes = 0
+        var evictions: [(Client, Dismissal)] = []
+        let nearestFirst = clients.values.map { ($0, $0.backlog.byteCount + $0.transport.unsentByteCount) }
+            .sorted { $0.1 < $1.1 }
+        for (client, bytesBehind) in nearestFirst {
+            // Readers of one channel share its log, so it counts once.
+            totalBytes += client.transport.unsentByteCount
+            for log in client.backlog.subscriptions.compactMap(\.feed.log)
+            where counted.insert(ObjectIdentifier(log)).inserted {
+                totalBytes += min(log.neededByteCount, limits.perClientBytes)
+            }
+            if bytesBehind > limits.perClientBytes {
+                evictions.append((client, tooSlow(limit: "max_backlog_bytes")))
+            } else if totalBytes > limits.perWorkerBytes {
+                evictions.append((client, tooSlow(limit: "max_total_backlog_bytes")))
+            }
+        }
+        return evictions
+    }
+
+    private func tooSlow(limit: String) -> Dismissal {
+        Dismissal(.overCapacity, "This connection reads too slowly, and fell behind by more than \(limit) allows.")
+    }
+}

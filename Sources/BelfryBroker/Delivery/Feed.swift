@@ -1,0 +1,86 @@
+import BelfryCore
+import BelfryPusherProtocol
+import BelfryWebSocket
+
+/// One client's place on one channel.
+final class Subscription {
+    enum State: UInt8 {
+        /// Waiting for the sequencer.
+        case joining
+        /// `position` is its index in the feed's list of those who have everything.
+        case caughtUp
+        /// `position` is its cursor in the feed's log.
+        case behind
+        case cancelled
+    }
+
+    let client: Client
+    let feed: Feed
+    /// Who the client is, on a presence channel.
+    let userID: ByteString?
+    fileprivate(set) var position = 0
+    fileprivate(set) var state = State.joining
+
+    init(client: Client, feed: Feed, userID: ByteString?) {
+        (self.client, self.feed, self.userID) = (client, feed, userID)
+    }
+}
+
+/// One channel's subscribers on one worker, and the events that they have yet to get.
+final class Feed {
+    let channel: ChannelID
+    /// Includes those that are still joining.
+    var subscriptionCount = 0
+    private var caughtUp: [Subscription] = []
+    /// Exists only while someone is behind.
+    private(set) var log: FrameLog?
+
+    init(channel: ChannelID) { self.channel = channel }
+
+    /// The subscriber gets every event appended from now on.
+    func start(_ subscription: Subscription) {
+        (subscription.state, subscription.position) = (.caughtUp, caughtUp.count)
+        caughtUp.append(subscription)
+    }
+
+    /// Builds the frame once. Subscribers that were behind already cost nothing more.
+    func append(_ publication: Publication, sequence: Int) {
+        guard self.log != nil || !caughtUp.isEmpty else { return }
+        let log = self.log ?? FrameLog()
+        self.log = log
+        let cursor = log.end
+        log.append(sequence: sequence, excluding: publication.excluded, newReaders: caughtUp.count) { frames in
+            frames.appendFrame(.text, publication.event.message(on: channel.name)[...])
+        }
+        for subscription in caughtUp {
+            (subscription.state, subscription.position) = (.behind, cursor)
+            subscription.client.fellBehind(on: subscription, at: sequence)
+        }
+        caughtUp.removeAll(keepingCapacity: true)
+    }
+
+    /// Takes the next piece for a subscriber that is behind.
+    func read(for subscription: Subscription, before sequenceLimit: Int, maxBytes: Int) -> ByteSlice {
+        guard let log else { return [] }
+        let frames = log.read(
+            from: &subscription.position, for: subscription.client.id, before: sequenceLimit, maxBytes: maxBytes)
+        if subscription.position == log.end { start(subscription) }
+        if log.isEmpty { self.log = nil }
+        return frames
+    }
+
+    func cancel(_ subscription: Subscription) {
+        switch subscription.state {
+        case .caughtUp:
+            caughtUp.swapAt(subscription.position, caughtUp.count - 1)
+            caughtUp[subscription.position].position = subscription.position
+            caughtUp.removeLast()
+        case .behind:
+            log?.release(subscription.position)
+            if log?.isEmpty == true { log = nil }
+        case .joining, .cancelled:
+            break
+        }
+        subscription.state = .cancelled
+    }
+}

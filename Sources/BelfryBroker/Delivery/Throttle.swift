@@ -1,0 +1,30 @@
+import BelfryCore
+
+/// Makes one worker's publishers wait while any worker is behind with its deliveries.
+///
+/// Blocked readers do not count as being behind, so only the server's own speed ever slows a publisher.
+package final class Throttle {
+    private let inboxes: [Inbox]
+    private let maxLagBytes: Int
+    private var waiting = Queue<() -> Void>()
+
+    package init(inboxes: [Inbox], limits: BacklogLimits) {
+        self.inboxes = inboxes
+        // Well below the backlog limit, or the server's lag could get a healthy reader evicted.
+        maxLagBytes = min(512 << 10, limits.perClientBytes / 4)
+    }
+
+    package var hasWaiters: Bool { !waiting.isEmpty }
+
+    /// When this is false, publish through `wait`.
+    package var isClear: Bool { !hasWaiters && !isCongested }
+
+    private var isCongested: Bool { inboxes.contains { $0.lagBytes > maxLagBytes } }
+
+    /// Each connection waits with at most one publish, and is not read meanwhile. That bounds the queue.
+    package func wait(then publish: @escaping () -> Void) { waiting.append(publish) }
+
+    package func releaseWaiters(regardlessOfLag: Bool = false) {
+        while hasWaiters, regardlessOfLag || !isCongested { waiting.popFirst()?() }
+    }
+}

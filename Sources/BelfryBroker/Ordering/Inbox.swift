@@ -1,0 +1,31 @@
+import BelfryCore
+import BelfryPusherProtocol
+import Synchronization
+
+/// What the sequencer has told one worker, in order, and how far behind that worker is.
+package final class Inbox: Sendable {
+    enum Notice: Sendable {
+        case publication(Publication)
+        case joinOutcome(SocketID, Join.Outcome)
+    }
+
+    private let mailbox: Mailbox<Notice>
+    private let postedBytes = Atomic(0)
+    private let deliveredBytes = Atomic(0)
+
+    package init(wakeWorker: @escaping @Sendable () -> Void) { mailbox = Mailbox(wakeReader: wakeWorker) }
+
+    func post(_ notice: Notice) {
+        if case .publication(let publication) = notice {
+            postedBytes.add(publication.event.byteCount, ordering: .relaxed)
+        }
+        mailbox.post(notice)
+    }
+
+    func collect(into empty: inout [Notice]) { mailbox.collect(into: &empty) }
+
+    /// The worker has offered this much of all that was ever posted to every subscriber whose socket could take it.
+    func markDelivered(bytes: Int) { deliveredBytes.store(bytes, ordering: .relaxed) }
+
+    var lagBytes: Int { postedBytes.load(ordering: .relaxed) - deliveredBytes.load(ordering: .relaxed) }
+}

@@ -1,0 +1,33 @@
+/// A binary min-heap.
+package struct Heap<Element: Comparable> {
+    /// In no useful order.
+    package private(set) var elements: [Element] = []
+
+    package init() {}
+
+    package var isEmpty: Bool { elements.isEmpty }
+    package var min: Element? { elements.first }
+
+    package mutating func insert(_ element: Element) {
+        var index = elements.count
+        elements.append(element)
+        while index > 0, elements[index] < elements[(index - 1) / 2] {
+            elements.swapAt(index, (index - 1) / 2)
+            index = (index - 1) / 2
+        }
+    }
+
+    package mutating func popMin() -> Element? {
+        guard elements.count > 1 else { return elements.popLast() }
+        elements.swapAt(0, elements.count - 1)
+        let least = elements.removeLast()
+        var index = 0
+        while case var child = 2 * index + 1, child < elements.count {
+            if child + 1 < elements.count, elements[child + 1] < elements[child] { child += 1 }
+            guard elements[child] < elements[index] else { break }
+            elements.swapAt(index, child)
+            index = child
+        }
+        return least
+    }
+}

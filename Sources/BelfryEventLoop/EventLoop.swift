@@ -1,0 +1,125 @@
+import BelfryCore
+import BelfrySystem
+
+/// Something that a loop wakes: for its descriptor, or for its one deadline.
+protocol EventSource: AnyObject {
+    func becameReady(_ readiness: Readiness)
+    func deadlinePassed()
+}
+
+/// One thread's sockets and timers. Only that thread touches the loop or anything on it; others use its `Waker`.
+package final class EventLoop {
+    /// How soon the loop's owner wants its next turn, if nothing happens meanwhile.
+    package enum NextTurn {
+        case now
+        case inAMillisecond
+        case whenWoken
+        case never
+    }
+
+    private static var wakerSlot: Int32 { -1 }
+
+    /// The time at which this turn began.
+    package private(set) var now = Instant.now
+    package internal(set) var streamCount = 0
+    /// Called when a stream's descriptor has been closed.
+    package var onStreamClosed: () -> Void = {}
+
+    var poller: Poller
+    let sends: SendBatch
+    /// Every stream reads into this, and keeps only what its handler cannot take yet.
+    var readBuffer = Bytes(repeating: 0, count: 64 << 10)
+
+    private let waker: Waker
+    private var timers = TimerWheel(now: .now)
+    private var sources: [(any EventSource)?] = []
+    private var freeSlots: [Int32] = []
+    /// Reused only from the next turn on, so that a new source never gets its predecessor's events.
+    private var slotsFreedThisTurn: [Int32] = []
+    private var streamsToRevisit = Queue<TCPStream>()
+
+    package init(waker: Waker, usesIOUring: Bool) throws(SystemError) {
+        self.waker = waker
+        sends = SendBatch(ring: usesIOUring ? try? SendRing() : nil)
+        poller = try Poller()
+        try poller.add(waker.doorbell.descriptor, for: [.readable, .edgeTriggered], slot: Self.wakerSlot)
+    }
+
+    /// A turn reads what has arrived, fires timers, lets the owner work, and then sends all that was written.
+    package func run(work: () -> NextTurn) {
+        var nextTurn = NextTurn.now
+        while nextTurn != .never {
+            let eventCount = wait(nextTurn)
+            for index in 0..<eventCount {
+                let (slot, readiness) = poller.event(at: index)
+                if slot != Self.wakerSlot { sources[Int(slot)]?.becameReady(readiness) }
+            }
+            for slot in timers.expire(at: now) { sources[slot]?.deadlinePassed() }
+            for _ in 0..<streamsToRevisit.count { streamsToRevisit.popFirst()?.revisit() }
+            waker.markAwake()
+            nextTurn = work()
+            sends.submit()
+            freeSlots += slotsFreedThisTurn
+            slotsFreedThisTurn.removeAll(keepingCapacity: true)
+        }
+    }
+
+    private func wait(_ nextTurn: NextTurn) -> Int {
+        var milliseconds = 0
+        if nextTurn != .now, streamsToRevisit.isEmpty, waker.fallAsleep() {
+            milliseconds = nextTurn == .inAMillisecond ? 1 : max(0, (timers.nextCheck - .now).milliseconds + 1)
+        }
+        let eventCount = poller.wait(milliseconds: milliseconds)
+        waker.markAwake()
+        now = .now
+        return eventCount
+    }
+
+    package func schedule(after delay: Duration, _ action: @escaping () -> Void) {
+        let timer = Timer(loop: self, action: action)
+        timer.slot = register(timer)
+        setDeadline(now + delay, slot: timer.slot)
+    }
+
+    /// The handlers of all open streams.
+    package var handlers: [any StreamHandler] { sources.compactMap { ($0 as? TCPStream)?.handler } }
+
+    // MARK: For sources
+
+    func register(_ source: any EventSource) -> Int32 {
+        guard let slot = freeSlots.popLast() else {
+            sources.append(source)
+            return Int32(sources.count - 1)
+        }
+        sources[Int(slot)] = source
+        return slot
+    }
+
+    func unregister(slot: Int32) {
+        timers.cancel(Int(slot))
+        sources[Int(slot)] = nil
+        slotsFreedThisTurn.append(slot)
+    }
+
+    func setDeadline(_ deadline: Instant?, slot: Int32) {
+        if let deadline { timers.schedule(Int(slot), at: deadline) } else { timers.cancel(Int(slot)) }
+    }
+
+    /// Lets a stream call its handler later, when no other call is under way.
+    func revisit(_ stream: TCPStream) { streamsToRevisit.append(stream) }
+}
+
+private final class Timer: EventSource {
+    private let loop: EventLoop
+    private let action: () -> Void
+    var slot: Int32 = 0
+
+    init(loop: EventLoop, action: @escaping () -> Void) { (self.loop, self.action) = (loop, action) }
+
+    func becameReady(_ readiness: Readiness) {}
+
+    func deadlinePassed() {
+        loop.unregister(slot: slot)
+        action()
+    }
+}

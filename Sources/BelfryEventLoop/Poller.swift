@@ -1,0 +1,55 @@
+import BelfryCore
+import BelfrySystem
+import CBelfryLinux
+import Glibc
+
+struct Readiness: OptionSet {
+    let rawValue: UInt32
+
+    static var readable: Readiness { Readiness(rawValue: EPOLLIN.rawValue) }
+    static var writable: Readiness { Readiness(rawValue: EPOLLOUT.rawValue) }
+    /// Reported whether or not it was asked for.
+    static var broken: Readiness { Readiness(rawValue: EPOLLERR.rawValue | EPOLLHUP.rawValue) }
+    static var edgeTriggered: Readiness { Readiness(rawValue: EPOLLET.rawValue) }
+    /// Wakes one of the loops that watch a descriptor, not all of them.
+    static var exclusive: Readiness { Readiness(rawValue: EPOLLEXCLUSIVE.rawValue) }
+}
+
+/// One epoll instance.
+struct Poller: ~Copyable {
+    private let descriptor: Descriptor
+    private var events = [epoll_event](repeating: epoll_event(), count: 128)
+
+    init() throws(SystemError) {
+        descriptor = Descriptor(rawValue: try systemCall { epoll_create1(Int32(EPOLL_CLOEXEC)) })
+    }
+
+    deinit { descriptor.close() }
+
+    func add(_ watched: Descriptor, for interest: Readiness, slot: Int32) throws(SystemError) {
+        try control(EPOLL_CTL_ADD, watched, interest, slot)
+    }
+
+    func change(_ watched: Descriptor, to interest: Readiness, slot: Int32) throws(SystemError) {
+        try control(EPOLL_CTL_MOD, watched, interest, slot)
+    }
+
+    /// Closing a descriptor removes it too.
+    func remove(_ watched: Descriptor) { try? control(EPOLL_CTL_DEL, watched, [], 0) }
+
+    private func control(_ operation: Int32, _ watched: Descriptor, _ interest: Readiness, _ slot: Int32)
+        throws(SystemError)
+    {
+        var event = epoll_event(events: interest.rawValue, data: epoll_data_t(fd: slot))
+        try systemCall { epoll_ctl(descriptor.rawValue, operation, watched.rawValue, &event) }
+    }
+
+    /// Returns how many events there are to look at.
+    mutating func wait(milliseconds: Int) -> Int {
+        max(0, Int(epoll_wait(descriptor.rawValue, &events, Int32(events.count), Int32(clamping: milliseconds))))
+    }
+
+    func event(at index: Int) -> (slot: Int32, readiness: Readiness) {
+        (events[index].data.fd, Readiness(rawValue: events[index].events))
+    }
+}

@@ -1,0 +1,216 @@
+import BelfryCore
+import BelfrySystem
+
+/// A connection's bytes, in and out. While nothing is held up in either direction, it owns no buffer.
+package final class TCPStream: EventSource {
+    private enum State {
+        case open
+        /// Sending what is left, and discarding input.
+        case finishing
+        /// Everything is sent. Closing before the peer has stopped sending would reset the connection, and a reset can
+        /// destroy the last reply on its way.
+        case lingering
+        case failed
+        case closed
+    }
+
+    private final class Held {
+        var unsent = ByteSlice()
+        var unread = ByteSlice()
+    }
+
+    /// With this much output waiting, handlers take no more input: a peer that never reads cannot make it grow.
+    private static var fullOutputBytes: Int { 1 << 20 }
+    private static var lingerTime: Duration { .milliseconds(1500) }
+    private static var finishTime: Duration { .seconds(10) }
+    private static var notBatched: Int32 { -1 }
+
+    package let loop: EventLoop
+    package var handler: (any StreamHandler)?
+    private var held: Held?
+    package let socket: Socket
+    private var slot: Int32 = 0
+    private var batchIndex = TCPStream.notBatched
+    private var interest = Readiness.readable
+    private var state = State.open
+    private var hasInputEnded = false
+    private var handlerKnowsBlocked = false
+    private var isAwaitingRevisit = false
+
+    /// Takes over the socket, even when it throws.
+    package init(socket: Socket, on loop: EventLoop) throws(SystemError) {
+        (self.socket, self.loop) = (socket, loop)
+        slot = loop.register(self)
+        loop.streamCount += 1
+        do {
+            try loop.poller.add(socket.descriptor, for: interest, slot: slot)
+        } catch {
+            close()
+            throw error
+        }
+    }
+
+    /// The kernel's buffer is full: the peer, or the way to it, is not keeping up.
+    package var isBlocked: Bool { held?.unsent.isEmpty == false }
+
+    package var unsentByteCount: Int {
+        batchIndex == Self.notBatched ? held?.unsent.count ?? 0 : loop.sends.sends[Int(batchIndex)].bytes.count
+    }
+
+    package var isOutputFull: Bool { unsentByteCount >= Self.fullOutputBytes }
+
+    /// Replaces the stream's one deadline.
+    package func setDeadline(_ deadline: Instant?) {
+        if state == .open { loop.setDeadline(deadline, slot: slot) }
+    }
+
+    // MARK: Writing
+
+    /// The bytes leave at the end of the turn, together with any others written during it.
+    package func write(_ bytes: ByteSlice) {
+        guard state == .open, !bytes.isEmpty else { return }
+        if batchIndex != Self.notBatched {
+            loop.sends.sends[Int(batchIndex)].bytes += bytes
+        } else if isBlocked {
+            held?.unsent += bytes
+        } else {
+            batchIndex = Int32(loop.sends.sends.count)
+            loop.sends.sends.append(SendBatch.Send(stream: self, bytes: bytes))
+        }
+    }
+
+    func sent(_ bytes: ByteSlice, result: Result<Int, SystemError>) {
+        batchIndex = Self.notBatched
+        let count = sentCount(from: result)
+        // The copy lets go of the writer's buffer, which may be large and shared.
+        if count < bytes.count { hold().unsent = Bytes(bytes.dropFirst(count))[...] }
+        if held != nil || state != .open { revisitLater() }
+    }
+
+    private func sendHeldOutput() {
+        guard let held, isBlocked else { return }
+        let count = sentCount(from: Result { () throws(SystemError) in try socket.send(held.unsent) })
+        held.unsent = count == held.unsent.count ? [] : held.unsent.dropFirst(count)
+        revisitLater()
+    }
+
+    private func sentCount(from result: Result<Int, SystemError>) -> Int {
+        switch result {
+        case .success(let count): return count
+        case .failure(let error):
+            if !error.wouldBlock { state = .failed }
+            return 0
+        }
+    }
+
+    // MARK: Reading
+
+    package func resumeReading() {
+        if held?.unread.isEmpty == false { revisitLater() }
+    }
+
+    private func read() {
+        do {
+            let count = try socket.receive(into: &loop.readBuffer)
+            guard count == 0 else { return offer(loop.readBuffer[..<count]) }
+            hasInputEnded = true
+            handler?.inputEnded()
+            revisitLater()
+        } catch {
+            if !error.wouldBlock { close() }
+        }
+    }
+
+    private func offer(_ input: ByteSlice) {
+        var input = input
+        // After an upgrade, the rest belongs to the new handler.
+        while let current = handler, !input.isEmpty {
+            current.received(&input)
+            if handler === current { break }
+        }
+        guard !input.isEmpty, state == .open else { return }
+        hold().unread = Bytes(input)[...]
+        updateInterest()
+    }
+
+    // MARK: Closing
+
+    /// Sends what has been written, and then closes.
+    package func finish() {
+        guard state == .open else { return }
+        setDeadline(loop.now + Self.finishTime)
+        state = .finishing
+        held?.unread = []
+        revisitLater()
+        handler.take()?.detached()
+    }
+
+    /// Closes at once. What has not been sent is lost.
+    package func close() {
+        guard state != .closed else { return }
+        if isBlocked { socket.resetOnClose() }
+        if batchIndex != Self.notBatched { loop.sends.sends[Int(batchIndex)].bytes = [] }
+        (state, held, batchIndex) = (.closed, nil, Self.notBatched)
+        socket.close()
+        loop.unregister(slot: slot)
+        loop.streamCount -= 1
+        loop.onStreamClosed()
+        handler.take()?.detached()
+    }
+
+    // MARK: From the loop
+
+    func becameReady(_ readiness: Readiness) {
+        if readiness.contains(.writable) { sendHeldOutput() }
+        if readiness.contains(.readable), interest.contains(.readable) {
+            read()
+        } else if !readiness.isDisjoint(with: .broken) {
+            close()
+        }
+    }
+
+    func deadlinePassed() {
+        if let handler { handler.deadlinePassed() } else { close() }
+    }
+
+    /// Acts on whatever has changed since the stream asked for this.
+    func revisit() {
+        isAwaitingRevisit = false
+        if state == .open, handlerKnowsBlocked != isBlocked {
+            handlerKnowsBlocked.toggle()
+            handler?.writabilityChanged()
+        }
+        if state == .open, let unread = held?.unread, !unread.isEmpty, !isOutputFull {
+            held?.unread = []
+            offer(unread)
+        }
+        if state == .finishing, unsentByteCount == 0 {
+            state = .lingering
+            socket.finishSending()
+            loop.setDeadline(loop.now + Self.lingerTime, slot: slot)
+        }
+        if state == .failed || (state == .lingering && hasInputEnded) { close() }
+        if let held, held.unsent.isEmpty, held.unread.isEmpty { self.held = nil }
+        updateInterest()
+    }
+
+    private func revisitLater() {
+        guard !isAwaitingRevisit else { return }
+        isAwaitingRevisit = true
+        loop.revisit(self)
+    }
+
+    private func hold() -> Held {
+        let held = self.held ?? Held()
+        self.held = held
+        return held
+    }
+
+    private func updateInterest() {
+        var wanted: Readiness = isBlocked ? .writable : []
+        if !hasInputEnded, held?.unread.isEmpty ?? true { wanted.insert(.readable) }
+        guard state != .closed, wanted != interest else { return }
+        interest = wanted
+        do { try loop.poller.change(socket.descriptor, to: wanted, slot: slot) } catch { close() }
+    }
+}

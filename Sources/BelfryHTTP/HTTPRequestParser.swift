@@ -1,0 +1,47 @@
+import BelfryCore
+
+/// Turns a connection's bytes into requests, however they are split. After an error the connection must be closed.
+package struct HTTPRequestParser {
+    package enum Event {
+        /// The client sends the body only after a 100 response.
+        case expectsContinue
+        case request(HTTPRequest)
+    }
+
+    private let maxHeaderBytes: Int
+    private let maxBodyBytes: Int
+    private var head = HeadReader()
+    private var request: HTTPRequest?
+    private var body: BodyReader?
+
+    package init(maxHeaderBytes: Int, maxBodyBytes: Int) {
+        (self.maxHeaderBytes, self.maxBodyBytes) = (maxHeaderBytes, maxBodyBytes)
+    }
+
+    package var isMidRequest: Bool { head.hasBegun || request != nil }
+
+    /// Consumes input up to the next event. Returns nil when all of it has been consumed without one.
+    package mutating func next(from input: inout ByteSlice) throws(HTTPError) -> Event? {
+        if request == nil {
+            guard let bytes = try head.read(from: &input, maxBytes: maxHeaderBytes) else { return nil }
+            let begun = try HTTPRequest(head: bytes)
+            let reader = try BodyReader(headers: begun.headers, maxBytes: maxBodyBytes)
+            if reader.isComplete { return .request(begun) }
+            (request, body) = (begun, reader)
+            if try Self.expectsContinue(begun) { return .expectsContinue }
+        }
+        try body?.read(from: &input)
+        guard body?.isComplete == true, var complete = request.take(), let reader = body.take() else { return nil }
+        complete.body = reader.body
+        return .request(complete)
+    }
+
+    /// RFC 9110 section 10.1.1.
+    private static func expectsContinue(_ request: HTTPRequest) throws(HTTPError) -> Bool {
+        guard let expectation = request.headers["expect"], !request.isHTTP10 else { return false }
+        guard expectation.equalsIgnoringCase("100-continue") else {
+            throw HTTPError(.expectationFailed, "The only supported expectation is 100-continue.")
+        }
+        return true
+    }
+}

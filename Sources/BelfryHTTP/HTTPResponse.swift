@@ -1,0 +1,67 @@
+import BelfryCore
+
+package struct HTTPResponse: Sendable {
+    package struct Header: Equatable, Sendable {
+        package let name: String
+        package let value: String
+
+        package init(_ name: String, _ value: String) { (self.name, self.value) = (name, value) }
+    }
+
+    /// What a response must say about its connection.
+    package enum Persistence: Sendable {
+        /// HTTP/1.1 keeps a connection unless told otherwise.
+        case implied
+        case keepAlive
+        case close
+    }
+
+    package var status: HTTPStatus
+    package var contentType: StaticString?
+    package var headers: [Header]
+    package var body: Bytes
+
+    package init(_ status: HTTPStatus, contentType: StaticString? = nil, headers: [Header] = [], body: Bytes = []) {
+        (self.status, self.contentType, self.headers, self.body) = (status, contentType, headers, body)
+    }
+
+    package init(json: Bytes) { self.init(.ok, contentType: "application/json", body: json) }
+
+    package init(_ status: HTTPStatus, text: String, headers: [Header] = []) {
+        // The text may quote the request, so no browser may take it for a page.
+        let headers = headers + [Header("X-Content-Type-Options", "nosniff")]
+        self.init(status, contentType: "text/plain; charset=utf-8", headers: headers, body: Bytes("\(text)\n".utf8))
+    }
+
+    package init(_ error: HTTPError) { self.init(error.status, text: error.description, headers: error.headers) }
+
+    package func serialized(persistence: Persistence = .implied, omittingBody: Bool = false) -> Bytes {
+        var output = Bytes(capacity: 128 + headers.count * 64 + body.count)
+        output.append("HTTP/1.1 ")
+        output.append(decimal: status.rawValue)
+        output.append(.space)
+        output.append(status.reasonPhrase)
+        if let contentType {
+            output.append("\r\nContent-Type: ")
+            output.append(contentType)
+        }
+        if status.allowsBody {
+            output.append("\r\nContent-Length: ")
+            output.append(decimal: body.count)
+        }
+        switch persistence {
+        case .implied: break
+        case .keepAlive: output.append("\r\nConnection: keep-alive")
+        case .close: output.append("\r\nConnection: close")
+        }
+        for header in headers {
+            output.append("\r\n")
+            output.append(text: header.name)
+            output.append(": ")
+            output.append(text: header.value)
+        }
+        output.append("\r\n\r\n")
+        if !omittingBody { output += body }
+        return output
+    }
+}

@@ -1,0 +1,50 @@
+import BelfryCore
+import BelfryJSON
+
+/// What a client can say.
+package enum ClientMessage: Sendable {
+    case ping
+    case pong
+    case subscribe(SubscribeRequest)
+    case unsubscribe(ChannelName)
+    case clientEvent(Event, ChannelName)
+
+    package init(parsing text: ByteSlice) throws(Refusal) {
+        let message = try JSONValue(object: text, named: "the message")
+        let event = try message.requiredString("event")
+        switch event.decoded {
+        case "pusher:ping":
+            self = .ping
+        case "pusher:pong":
+            self = .pong
+        case "pusher:subscribe":
+            self = .subscribe(try SubscribeRequest(data: Self.data(of: message)))
+        case "pusher:unsubscribe":
+            self = .unsubscribe(try ChannelName(Self.data(of: message).requiredString("channel").decoded))
+        case let name where name.hasPrefix("client-"):
+            let channel = try ChannelName(message.requiredString("channel").decoded)
+            self = .clientEvent(try Event(name: event, data: message["data"]), channel)
+        case let name:
+            throw Refusal("The event \(name.quoted) is unknown. A client's own events start with \"client-\".")
+        }
+    }
+
+    /// Clients send an object, or a string that holds one.
+    private static func data(of message: JSONValue) throws(Refusal) -> JSONValue {
+        guard let data = message["data"] else { throw Refusal("The field \"data\" is missing.") }
+        return data.kind == .object ? data : try JSONValue(object: data.string?.decoded ?? data.raw, named: "data")
+    }
+}
+
+package struct SubscribeRequest: Sendable {
+    /// Not yet checked, so that a refusal can be addressed to the channel that the client meant.
+    package let channel: JSONString
+    package let auth: ByteSlice?
+    package let channelData: ByteSlice?
+
+    init(data: JSONValue) throws(Refusal) {
+        channel = try data.requiredString("channel")
+        auth = try data.optionalString("auth")?.decoded
+        channelData = data["channel_data"].map { $0.string?.decoded ?? $0.raw }.flatMap { $0.isEmpty ? nil : $0 }
+    }
+}

@@ -1,0 +1,38 @@
+import BelfryCore
+import BelfryCrypto
+
+/// What an app's signatures are checked against.
+package struct Credentials: Sendable {
+    let key: ByteString
+    let secret: SigningKey
+
+    package init(key: ByteString, secret: ByteString) {
+        (self.key, self.secret) = (key, SigningKey(secret: secret.bytes))
+    }
+
+    /// Checks that the app's backend allowed this connection onto a private or presence channel.
+    package func authorize(_ request: SubscribeRequest, to channel: ChannelName, for id: SocketID) throws(Refusal) {
+        var signed = Bytes(capacity: 128)
+        id.write(to: &signed)
+        signed.append(":")
+        signed += channel.bytes
+        if let channelData = request.channelData {
+            signed.append(":")
+            signed += channelData
+        }
+        try verify(auth: request.auth, of: signed[...])
+    }
+
+    /// An `auth` is the app's key, a colon, and a signature.
+    private func verify(auth: ByteSlice?, of signed: ByteSlice) throws(Refusal) {
+        guard var signature = auth, signature.find(UInt8(ascii: ":")) != nil else {
+            throw Refusal("An auth of the form KEY:SIGNATURE is required. The app's backend provides it.")
+        }
+        guard signature.take(until: UInt8(ascii: ":")).equals(key.slice) else {
+            throw Refusal("The auth does not start with the key of the app that this connection is for.")
+        }
+        guard secret.verify(hex: signature, of: signed) else {
+            throw Refusal("Invalid signature. Expected the HMAC-SHA256 of \(signed.quoted), in hexadecimal.")
+        }
+    }
+}

@@ -1,0 +1,53 @@
+import BelfryCore
+import BelfryJSON
+
+/// Something that happened on a channel. Its name and data pass through the server still escaped.
+package struct Event: Sendable {
+    private static var maxNameLength: Int { 200 }
+
+    package let name: JSONString
+    package let data: JSONString
+    /// The sender of a client event on a presence channel.
+    package var userID: ByteString?
+
+    init(name: JSONString, data: JSONString) { (self.name, self.data) = (name, data) }
+
+    /// An event from a backend or a client. Several SDKs drop data that is not a string, so other values become one.
+    init(name: JSONString, data: JSONValue?) throws(Refusal) {
+        let length = name.decodedByteCount <= Self.maxNameLength ? name.decodedByteCount : name.decoded.scalarCount
+        guard (1...Self.maxNameLength).contains(length) else {
+            throw Refusal("An event name must have 1 to \(Self.maxNameLength) characters, not \(length).")
+        }
+        self.init(name: name, data: data.map { $0.string ?? JSONString(encoding: $0.raw) } ?? JSONString("{}"))
+    }
+
+    package func checkSize(maxBytes: Int) throws(Refusal) {
+        guard data.decodedByteCount <= maxBytes else {
+            throw Refusal("The event's data has \(data.decodedByteCount) bytes, over max_event_bytes (\(maxBytes)).")
+        }
+    }
+
+    /// Roughly the size of the event's message.
+    package var byteCount: Int { name.escaped.count + data.escaped.count + 64 }
+
+    package func message(on channel: ChannelName) -> Bytes {
+        var output = Bytes(capacity: byteCount + channel.bytes.count)
+        output.append(#"{"event":"#)
+        name.write(to: &output)
+        output.append(#","channel":"#)
+        channel.write(to: &output)
+        output.append(#","data":"#)
+        data.write(to: &output)
+        if let userID {
+            output.append(#","user_id":"#)
+            userID.write(to: &output)
+        }
+        output.append("}")
+        return output
+    }
+}
+
+extension JSONString {
+    /// An object inside a string, which is how the protocol carries the data of its own events.
+    init(object members: (inout JSONWriter) -> Void) { self.init(encoding: JSONWriter.object(members)[...]) }
+}

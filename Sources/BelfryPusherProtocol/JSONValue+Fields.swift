@@ -1,0 +1,21 @@
+import BelfryCore
+import BelfryJSON
+
+/// Reading a peer's JSON, with refusals that name the field.
+extension JSONValue {
+    init(object text: ByteSlice, named name: StaticString) throws(Refusal) {
+        do { try self.init(parsing: text) } catch { throw Refusal("Invalid JSON in \(name): \(error).") }
+        guard kind == .object else { throw Refusal("Expected a JSON object in \(name).") }
+    }
+
+    func optionalString(_ key: StaticString) throws(Refusal) -> JSONString? {
+        guard let value = self[key] else { return nil }
+        guard let string = value.string else { throw Refusal("The field \"\(key)\" must be a string.") }
+        return string
+    }
+
+    func requiredString(_ key: StaticString) throws(Refusal) -> JSONString {
+        guard let string = try optionalString(key) else { throw Refusal("The field \"\(key)\" is missing.") }
+        return string
+    }
+}

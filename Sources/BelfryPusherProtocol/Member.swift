@@ -1,0 +1,41 @@
+import BelfryCore
+import BelfryJSON
+
+/// A user as a presence channel shows them.
+package struct Member: Sendable {
+    private static var maxIDLength: Int { 200 }
+
+    package let id: ByteString
+    let info: RawJSON?
+
+    /// Reads the `channel_data` that the app's backend signed.
+    package init(channelData: ByteSlice, maxBytes: Int) throws(Refusal) {
+        guard channelData.count <= maxBytes else {
+            throw Refusal("channel_data has \(channelData.count) bytes, over max_member_bytes (\(maxBytes)).")
+        }
+        let user = try JSONValue(object: channelData, named: "channel_data")
+        // The user 1 and the user "1" are the same.
+        guard let value = user["user_id"], let id = value.kind == .number ? value.raw : value.string?.decoded,
+            (1...Self.maxIDLength).contains(id.scalarCount)
+        else {
+            throw Refusal("channel_data needs a user_id: a number, or a string of 1 to \(Self.maxIDLength) characters.")
+        }
+        self.id = ByteString(id)
+        info = user["user_info"].map { RawJSON(Bytes($0.raw)) }
+    }
+}
+
+extension Event {
+    package static func memberAdded(_ member: Member) -> Event {
+        Event(
+            name: JSONString("pusher_internal:member_added"),
+            data: JSONString { data in
+                data.add("user_id", member.id)
+                data.add("user_info", member.info)
+            })
+    }
+
+    package static func memberRemoved(_ userID: ByteString) -> Event {
+        Event(name: JSONString("pusher_internal:member_removed"), data: JSONString { $0.add("user_id", userID) })
+    }
+}

@@ -1,0 +1,20 @@
+import BelfryCore
+import BelfryHTTP
+
+/// Versions 5 to 7 differ in nothing that a server must act on, so one dialect serves them all.
+package enum ProtocolVersion {
+    private static let supported = 5...7
+
+    /// PusherSwift offers one of these, and fails the handshake unless it is chosen.
+    package static let subprotocols = supported.map { ByteString("pusher-channels-protocol-\($0)") }
+
+    package static func check(in query: HTTPQuery) throws(Dismissal) {
+        guard let text = query["protocol"] else { throw Dismissal(.noProtocol, "The URL needs ?protocol=7.") }
+        guard let version = text.decimalValue else {
+            throw Dismissal(.invalidVersion, "The protocol version must be a number, not \(text.quoted).")
+        }
+        guard supported.contains(version) else {
+            throw Dismissal(.unsupportedProtocol, "Protocol version \(version) is not supported. Use 5, 6 or 7.")
+        }
+    }
+}

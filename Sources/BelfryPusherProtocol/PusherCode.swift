@@ -1,0 +1,31 @@
+/// The codes of `pusher:error` events and of close frames. A code's range tells a client what to do next.
+package enum PusherCode: UInt16, Sendable {
+    // Do not reconnect.
+    case unknownApp = 4001
+    case appDisabled = 4003
+    case overConnectionQuota = 4004
+    case pathNotFound = 4005
+    case invalidVersion = 4006
+    case unsupportedProtocol = 4007
+    case noProtocol = 4008
+
+    // Reconnect after a pause.
+    case overCapacity = 4100
+
+    // Reconnect at once.
+    case reconnect = 4200
+    case pongNotReceived = 4201
+
+    // In events only. As a close code, it would stop pusher-js for good.
+    case clientEventRateExceeded = 4301
+}
+
+/// Why the server ends a connection.
+package struct Dismissal: Error, Equatable, Sendable {
+    package let code: PusherCode
+    package let message: String
+
+    package init(_ code: PusherCode, _ message: String) { (self.code, self.message) = (code, message) }
+
+    package static let restarting = Dismissal(.reconnect, "The server is restarting. Reconnect.")
+}

@@ -1,0 +1,67 @@
+import BelfryCore
+import BelfryCrypto
+import BelfryHTTP
+import BelfryJSON
+
+extension Credentials {
+    private static var maxClockSkewSeconds: Int { 600 }
+
+    /// Checks that an HTTP API request comes from the app's backend, recently and unchanged.
+    package func authenticate(_ request: HTTPRequest, query: HTTPQuery, unixSeconds: Int) throws(Refusal) {
+        func required(_ name: StaticString) throws(Refusal) -> ByteSlice {
+            guard let value = query[name] else { throw Refusal("The query parameter \(name) is missing.") }
+            return value
+        }
+        guard try required("auth_key").equals(key.slice) else { throw Refusal("auth_key is not this app's key.") }
+        guard try required("auth_version") == "1.0" else { throw Refusal("auth_version must be 1.0.") }
+        try Self.check(timestamp: required("auth_timestamp"), unixSeconds: unixSeconds)
+        try check(signature: required("auth_signature"), of: request, query: query)
+        guard !request.body.isEmpty || query["body_md5"] != nil else { return }
+        guard Bytes(hex: try required("body_md5")) == Digest.md5(request.body[...]) else {
+            throw Refusal("body_md5 is not the MD5 of the \(request.body.count) bytes that arrived.")
+        }
+    }
+
+    private static func check(timestamp: ByteSlice, unixSeconds: Int) throws(Refusal) {
+        guard let seconds = timestamp.decimalValue else {
+            throw Refusal("auth_timestamp must be whole seconds since 1970, not \(timestamp.quoted).")
+        }
+        let skew = seconds - unixSeconds
+        guard abs(skew) <= maxClockSkewSeconds else {
+            throw Refusal(
+                "auth_timestamp is \(abs(skew)) seconds \(skew < 0 ? "behind" : "ahead of") the server's clock. "
+                    + "It may be off by \(maxClockSkewSeconds).")
+        }
+    }
+
+    /// SDKs sign the path before their HTTP library escapes it, if it does. So both forms are tried.
+    private func check(signature: ByteSlice, of request: HTTPRequest, query: HTTPQuery) throws(Refusal) {
+        let expected = Self.signedString(request.method, request.path.percentDecoded, query)
+        if secret.verify(hex: signature, of: expected[...]) { return }
+        if secret.verify(hex: signature, of: Self.signedString(request.method, request.path, query)[...]) { return }
+        let shown = JSONString(expected.prefix(2048).text).escaped.text
+        throw Refusal("Invalid signature. Expected the HMAC-SHA256 of \"\(shown)\", in hexadecimal.")
+    }
+
+    /// The method, the path and the other parameters, decoded and sorted by their lowercase names.
+    private static func signedString(_ method: ByteSlice, _ path: ByteSlice, _ query: HTTPQuery) -> Bytes {
+        var parameters = query.parameters.filter { !$0.name.equalsIgnoringCase("auth_signature") }
+        for index in parameters.indices where parameters[index].name.contains(where: \.isUppercase) {
+            parameters[index].name = parameters[index].name.map(\.lowercased)[...]
+        }
+        parameters.sort { $0.name.lexicographicallyPrecedes($1.name) }
+
+        var signed = Bytes(capacity: 256)
+        signed += method
+        signed.append(.lineFeed)
+        signed += path
+        signed.append(.lineFeed)
+        for (index, parameter) in parameters.enumerated() {
+            if index > 0 { signed.append("&") }
+            signed += parameter.name
+            signed.append("=")
+            signed += parameter.value
+        }
+        return signed
+    }
+}

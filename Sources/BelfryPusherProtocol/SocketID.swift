@@ -1,0 +1,41 @@
+import BelfryCore
+
+/// Names a connection, as two numbers with a dot between them.
+///
+/// Both are random. A channel authorization is valid for one id, so an id must not come round again after a restart,
+/// or on another node.
+package struct SocketID: Hashable, Sendable, CustomStringConvertible {
+    private let first: UInt32
+    private let second: UInt32
+
+    package init(using generator: inout some RandomNumberGenerator) {
+        let bits = generator.next()
+        (first, second) = (UInt32(bits >> 33), UInt32(bits & 0x7fff_ffff))
+    }
+
+    /// Returns nil for a well-formed id that no connection here can have.
+    package static func parse(_ text: ByteSlice) throws(Refusal) -> SocketID? {
+        var second = text
+        let first = second.take(until: UInt8(ascii: "."))
+        guard !first.isEmpty, !second.isEmpty, first.allSatisfy(\.isDigit), second.allSatisfy(\.isDigit) else {
+            throw Refusal("socket_id must look like \"1234.5678\", not \(text.quoted).")
+        }
+        return SocketID(first.decimalValue, second.decimalValue)
+    }
+
+    private init?(_ first: Int?, _ second: Int?) {
+        guard let first = first.flatMap(UInt32.init(exactly:)), let second = second.flatMap(UInt32.init(exactly:))
+        else {
+            return nil
+        }
+        (self.first, self.second) = (first, second)
+    }
+
+    package func write(to output: inout Bytes) {
+        output.append(decimal: Int(first))
+        output.append(".")
+        output.append(decimal: Int(second))
+    }
+
+    package var description: String { "\(first).\(second)" }
+}

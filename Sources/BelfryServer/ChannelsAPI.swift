@@ -1,0 +1,85 @@
+import BelfryBroker
+import BelfryCore
+import BelfryHTTP
+import BelfryPusherProtocol
+import BelfrySystem
+import BelfryTransport
+
+/// The signed routes under `/apps/ID`.
+struct ChannelsAPI {
+    private enum Route {
+        case events
+        case batchEvents
+        case channels
+        case channel(ByteSlice)
+        case users(channel: ByteSlice)
+
+        init(_ request: HTTPRequest, path: Path) throws(HTTPError) {
+            switch (path.first ?? [], path.count, path.last ?? []) {
+            case ("events", 1, _): self = .events
+            case ("batch_events", 1, _): self = .batchEvents
+            case ("channels", 1, _): self = .channels
+            case ("channels", 2, let name): self = .channel(name)
+            case ("channels", 3, "users"): self = .users(channel: path[path.startIndex + 1])
+            default: throw .noRoute(for: request)
+            }
+            switch self {
+            case .events, .batchEvents: try request.requirePost()
+            case .channels, .channel, .users: try request.requireGet()
+            }
+        }
+    }
+
+    let apps: AppRegistry
+    let hub: Hub
+
+    func handle(_ request: HTTPRequest, appID: ByteSlice, path: Path, on connection: HTTPConnection) throws(HTTPError) {
+        let route = try Route(request, path: path)
+        let query = HTTPQuery(request.query)
+        let app = try authenticate(request, query: query, appID: appID)
+        let queries = ChannelQueries(app: app, sequencer: hub.sequencer, connection: connection)
+        let trigger: Trigger
+        do {
+            switch route {
+            case .events: trigger = try Trigger(event: request.body[...], maxChannels: app.settings.maxEventChannels)
+            case .batchEvents: trigger = try Trigger(batch: request.body[...], maxEvents: app.settings.maxBatchEvents)
+            case .channels: return try queries.listChannels(query)
+            case .channel(let name): return try queries.describe(ChannelName(name), query)
+            case .users(let name): return try queries.listUsers(of: ChannelName(name))
+            }
+        } catch {
+            throw HTTPError(.badRequest, error.description)
+        }
+        try publish(trigger, in: app, on: connection)
+    }
+
+    private func authenticate(_ request: HTTPRequest, query: HTTPQuery, appID: ByteSlice) throws(HTTPError) -> App {
+        guard let app = apps.app(id: appID) else { throw HTTPError(.notFound, "No app has the id \(appID.quoted).") }
+        do {
+            try app.credentials.authenticate(request, query: query, unixSeconds: WallClock.unixSeconds)
+        } catch {
+            throw HTTPError(.unauthorized, error.description)
+        }
+        guard app.settings.isEnabled else { throw HTTPError(.forbidden, "This app is disabled.") }
+        return app
+    }
+
+    /// Publishes all of a trigger or none of it, and answers once every event has its place in its channel's order.
+    private func publish(_ trigger: Trigger, in app: App, on connection: HTTPConnection) throws(HTTPError) {
+        do {
+            for item in trigger.items { try item.event.checkSize(maxBytes: app.settings.maxEventBytes) }
+        } catch {
+            throw HTTPError(.contentTooLarge, error.description)
+        }
+        guard !hub.isShuttingDown else { throw .shuttingDown }
+        let publications = trigger.items.map {
+            Publication($0.event, on: app.channel($0.channel), excluding: $0.excluded)
+        }
+        let answer = { connection.respond(HTTPResponse(json: trigger.reply($0))) }
+        if hub.throttle.isClear {
+            hub.sequencer.publish(publications, completion: answer)
+        } else {
+            hub.throttle.wait { hub.sequencer.publish(publications, completion: answer) }
+        }
+    }
+}

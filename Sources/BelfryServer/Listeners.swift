@@ -1,0 +1,31 @@
+import BelfrySystem
+
+/// One listening socket for each address of a host, all on the same port.
+struct Listeners {
+    private(set) var sockets: [Socket] = []
+    private(set) var addresses: [SocketAddress] = []
+
+    init(host: String, port: Int) throws(StartupError) {
+        let candidates: [SocketAddress]
+        do {
+            candidates = try SocketAddress.resolve(host: host, port: port)
+        } catch {
+            throw StartupError(description: "cannot resolve the host \"\(host)\": \(error)")
+        }
+        var failure = StartupError(description: "the host \"\(host)\" has no address")
+        for var address in candidates {
+            // Port 0 picks a free port once.
+            address.port = addresses.first?.port ?? port
+            do {
+                let socket = try Socket.listening(on: address)
+                sockets.append(socket)
+                addresses.append(socket.localAddress ?? address)
+            } catch {
+                failure = StartupError(description: "cannot listen on \(address): \(error)")
+                // Anything else may only mean that "localhost" lists ::1 on a machine without IPv6.
+                if error.isAddressInUse { throw failure }
+            }
+        }
+        guard !sockets.isEmpty else { throw failure }
+    }
+}

@@ -1,0 +1,56 @@
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryEventLoop
+import BelfryLogging
+import BelfrySystem
+import BelfryTransport
+import BelfryWebSocket
+
+/// Everything that the workers of one process share.
+final class Node: Sendable {
+    /// How other threads reach a worker.
+    struct WorkerHandle {
+        let waker: Waker
+        let commands: Mailbox<Worker.Command>
+        let inbox: Inbox
+        let openSockets = UsageCount()
+
+        init() throws(SystemError) {
+            let waker = try Waker()
+            self.waker = waker
+            commands = Mailbox(wakeReader: waker.wake)
+            inbox = Inbox(wakeWorker: waker.wake)
+        }
+    }
+
+    let settings: ServerSettings
+    let transportSettings: TransportSettings
+    let apps: AppRegistry
+    let log: Logger
+    let workers: [WorkerHandle]
+    let directory: ChannelDirectory
+    /// Past this many sockets new clients are turned away, so that descriptors remain for the HTTP API.
+    let maxSocketsForClients: Int
+    let acceptingWorkers = UsageCount()
+    let runningWorkers = UsageCount()
+
+    init(settings: ServerSettings, apps: AppRegistry, log: Logger) throws(SystemError) {
+        (self.settings, self.apps, self.log) = (settings, apps, log)
+        transportSettings = TransportSettings(
+            maxHeaderBytes: settings.maxHeaderBytes, maxBodyBytes: settings.maxBodyBytes,
+            maxMessageBytes: settings.maxMessageBytes, requestTimeout: settings.requestTimeout,
+            keepAliveTimeout: settings.keepAliveTimeout,
+            heartbeat: Heartbeat.Timeouts(activity: settings.activityTimeout, pong: settings.pongTimeout))
+        let descriptorLimit = Process.raiseDescriptorLimit()
+        maxSocketsForClients = descriptorLimit - min(descriptorLimit / 8, 512) - 16 - 3 * settings.workers
+        workers = try (0..<settings.workers).map { _ throws(SystemError) in try WorkerHandle() }
+        directory = ChannelDirectory(inboxes: workers.map(\.inbox))
+    }
+
+    var hasRoomForClient: Bool { workers.reduce(0) { $0 + $1.openSockets.count } <= maxSocketsForClients }
+
+    func tellAllWorkers(_ command: Worker.Command) {
+        for worker in workers { worker.commands.post(command) }
+    }
+}

@@ -1,0 +1,24 @@
+import BelfryBroker
+import BelfryCore
+import BelfryEventLoop
+import BelfryPusherProtocol
+import BelfryTransport
+
+// The broker and the transport know nothing of each other. These two conformances join them.
+
+extension WebSocketConnection: ClientTransport {
+    package var isBlocked: Bool { stream.isBlocked }
+    package var unsentByteCount: Int { stream.unsentByteCount }
+
+    package func resumeReading() { stream.resumeReading() }
+}
+
+extension Client: WebSocketDelegate {
+    package func received(text: Bytes, at now: Instant) { receive(text[...], at: now) }
+
+    package func received(binary: Bytes) { refuse(Refusal("Messages must be sent as text frames, not binary ones.")) }
+
+    package func peerFellSilent() {
+        dismiss(Dismissal(.pongNotReceived, "No answer to a ping came within pong_timeout."))
+    }
+}

@@ -1,0 +1,130 @@
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryEventLoop
+import BelfryLogging
+import BelfryPusherProtocol
+import BelfrySystem
+import BelfryTransport
+
+/// One thread, with its event loop, its connections and its part of the broker.
+final class Worker {
+    enum Command: Sendable {
+        case adopt(Socket)
+        /// The first step of a shutdown: refuse anything new.
+        case stopAccepting
+        /// The second, once no worker can publish any more: deliver what is left, and close.
+        case closeConnections
+        case exit
+    }
+
+    private let index: Int
+    private let node: Node
+    private let loop: EventLoop
+    private let hub: Hub
+    private let router: Router
+    private var acceptors: [Acceptor] = []
+    private var commands: [Command] = []
+    private var isClosing = false
+    private var mustExit = false
+    private var acceptWarnings = RateLimiter()
+
+    private var handle: Node.WorkerHandle { node.workers[index] }
+
+    /// Whatever can fail happens on the calling thread, which then hands the loop over.
+    static func start(index: Int, node: Node, listeners: [Socket]) throws(SystemError) {
+        nonisolated(unsafe) let loop = try EventLoop(
+            waker: node.workers[index].waker, usesIOUring: node.settings.usesIOUring)
+        node.acceptingWorkers.acquire()
+        node.runningWorkers.acquire()
+        _ = try Thread(name: "belfry-\(index)") {
+            Worker(index: index, node: node, loop: loop).run(listeners: listeners)
+            node.runningWorkers.release()
+        }
+    }
+
+    private init(index: Int, node: Node, loop: EventLoop) {
+        (self.index, self.node, self.loop) = (index, node, loop)
+        let limits = BacklogLimits(
+            perClientBytes: node.settings.maxBacklogBytes,
+            perWorkerBytes: node.settings.maxTotalBacklogBytes / node.workers.count)
+        hub = Hub(
+            inbox: node.workers[index].inbox, sequencer: LocalSequencer(directory: node.directory, worker: index),
+            throttle: Throttle(inboxes: node.workers.map(\.inbox), limits: limits), limits: limits)
+        router = Router(node: node, hub: hub)
+    }
+
+    private func run(listeners: [Socket]) {
+        loop.onStreamClosed = { [openSockets = handle.openSockets] in openSockets.release() }
+        hub.onDismissal = logDismissal
+        acceptors = listeners.map { Acceptor(listener: $0, on: loop, onAccept: accepted) }
+        loop.run {
+            handle.commands.collect(into: &commands)
+            commands.forEach(obey)
+            commands.removeAll(keepingCapacity: true)
+            let hasMoreToDeliver = hub.deliver()
+            if mustExit || (isClosing && loop.streamCount == 0) { return .never }
+            return hasMoreToDeliver ? .now : hub.throttle.hasWaiters ? .inAMillisecond : .whenWoken
+        }
+    }
+
+    private func obey(_ command: Command) {
+        switch command {
+        case .adopt(let socket):
+            adopt(socket)
+        case .stopAccepting:
+            for acceptor in acceptors { acceptor.stop() }
+            hub.throttle.releaseWaiters(regardlessOfLag: true)
+            hub.isShuttingDown = true
+            if node.acceptingWorkers.release() == 0 { node.tellAllWorkers(.closeConnections) }
+        case .closeConnections:
+            isClosing = true
+            hub.seal()
+            for handler in loop.handlers { handler.shutDown() }
+            loop.schedule(after: node.settings.drainTime) { self.mustExit = true }
+        case .exit:
+            mustExit = true
+        }
+    }
+
+    // MARK: New connections
+
+    /// The kernel favours whichever worker is idle, so that one passes the connection to the one with the fewest.
+    private func accepted(_ result: Result<Socket, SystemError>) {
+        switch result {
+        case .success(let socket):
+            var chosen = index
+            for other in node.workers.indices
+            where node.workers[other].openSockets.count < node.workers[chosen].openSockets.count { chosen = other }
+            node.workers[chosen].openSockets.acquire()
+            if chosen == index { adopt(socket) } else { node.workers[chosen].commands.post(.adopt(socket)) }
+        case .failure(let error):
+            warnCannotAccept(error)
+        }
+    }
+
+    private func adopt(_ socket: Socket) {
+        do {
+            HTTPConnection(
+                stream: try TCPStream(socket: socket, on: loop), settings: node.transportSettings, service: router)
+        } catch {
+            warnCannotAccept(error)
+        }
+    }
+
+    private func warnCannotAccept(_ error: SystemError) {
+        if acceptWarnings.admit(perSecond: 1, at: loop.now) { node.log.warning("cannot accept", ["error": error]) }
+    }
+
+    private func logDismissal(of client: Client, _ dismissal: Dismissal) {
+        let fields: LogRecord.Fields = [
+            "app": client.app.settings.id, "socket_id": client.id, "code": Int(dismissal.code.rawValue),
+            "reason": dismissal.message,
+        ]
+        if dismissal.code == .overCapacity {
+            node.log.warning("evicted a client", fields)
+        } else {
+            node.log.debug("dismissed a client", fields)
+        }
+    }
+}

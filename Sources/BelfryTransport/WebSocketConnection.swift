@@ -1,0 +1,113 @@
+import BelfryCore
+import BelfryEventLoop
+import BelfryWebSocket
+
+/// What a WebSocket is used for. Pings, pongs and the close handshake never reach it.
+package protocol WebSocketDelegate: AnyObject {
+    /// While this is false, messages wait. Call `resumeReading` when it turns true.
+    var acceptsInput: Bool { get }
+    func received(text: Bytes, at now: Instant)
+    func received(binary: Bytes)
+    func writabilityChanged()
+    /// The peer did not answer a ping. The delegate closes the connection, with a code of its choice.
+    func peerFellSilent()
+    /// The process is about to exit. The delegate closes the connection, once it has nothing left to send.
+    func shutDown()
+    /// The last call: nothing more can be sent or received.
+    func disconnected()
+}
+
+/// The server's side of a WebSocket.
+package final class WebSocketConnection: StreamHandler {
+    /// How long the peer has to answer a close frame.
+    private static var closeTimeout: Duration { .milliseconds(1500) }
+
+    package let stream: TCPStream
+    private let settings: TransportSettings
+    package var delegate: (any WebSocketDelegate)?
+    private var decoder = WebSocketDecoder()
+    private var heartbeat: Heartbeat
+    private var hasSentClose = false
+    private var isShuttingDown = false
+
+    init(stream: TCPStream, settings: TransportSettings) {
+        (self.stream, self.settings) = (stream, settings)
+        heartbeat = Heartbeat(now: stream.loop.now)
+        stream.handler = self
+        stream.setDeadline(stream.loop.now + settings.heartbeat.activity)
+    }
+
+    package func send(_ message: WebSocketMessage) { write(frames: message.frame()[...]) }
+
+    /// Sends whole frames that were built elsewhere, usually once for many connections.
+    package func write(frames: ByteSlice) {
+        if !hasSentClose { stream.write(frames) }
+    }
+
+    /// Begins the close handshake (RFC 6455 section 7).
+    package func close(code: UInt16?, reason: String) {
+        guard !hasSentClose else { return }
+        send(.close(code: code, reason: reason))
+        hasSentClose = true
+        stream.setDeadline(stream.loop.now + Self.closeTimeout)
+        stream.resumeReading()
+        delegate.take()?.disconnected()
+    }
+
+    private func handle(_ message: WebSocketMessage) {
+        switch message {
+        case .text(let text): delegate?.received(text: text, at: stream.loop.now)
+        case .binary(let bytes): delegate?.received(binary: bytes)
+        case .ping(let payload): send(.pong(payload))
+        case .pong: break
+        case .close(let code, _):
+            close(code: code, reason: "")
+            stream.finish()
+        }
+    }
+
+    // MARK: StreamHandler
+
+    package func received(_ input: inout ByteSlice) {
+        heartbeat.heardPeer(at: stream.loop.now)
+        while !input.isEmpty, stream.handler != nil, !stream.isOutputFull, delegate?.acceptsInput ?? true {
+            do {
+                if let message = try decoder.next(from: &input, rules: settings.webSocketRules) { handle(message) }
+            } catch {
+                close(code: error.closeCode, reason: error.description)
+                stream.finish()
+            }
+        }
+    }
+
+    package func deadlinePassed() {
+        guard !hasSentClose else {
+            // At shutdown a slow reader may still be taking its last events. The server's own deadline bounds that.
+            return isShuttingDown && stream.isBlocked
+                ? stream.setDeadline(stream.loop.now + Self.closeTimeout) : stream.close()
+        }
+        switch heartbeat.check(at: stream.loop.now, timeouts: settings.heartbeat) {
+        case .wait(let deadline):
+            stream.setDeadline(deadline)
+        case .ping(let deadline):
+            send(.ping([]))
+            stream.setDeadline(deadline)
+        case .giveUp:
+            delegate?.peerFellSilent()
+        }
+    }
+
+    package func inputEnded() { stream.finish() }
+
+    package func writabilityChanged() { delegate?.writabilityChanged() }
+
+    package func shutDown() {
+        isShuttingDown = delegate != nil
+        delegate?.shutDown()
+    }
+
+    package func detached() {
+        hasSentClose = true
+        delegate.take()?.disconnected()
+    }
+}

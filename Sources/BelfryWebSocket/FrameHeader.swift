@@ -1,0 +1,75 @@
+import BelfryCore
+
+package enum Opcode: UInt8, Sendable {
+    case continuation = 0
+    case text = 1
+    case binary = 2
+    case close = 8
+    case ping = 9
+    case pong = 10
+
+    var isControl: Bool { rawValue >= 8 }
+}
+
+/// RFC 6455 section 5.2.
+struct FrameHeader {
+    static var maxControlPayloadBytes: Int { 125 }
+
+    var isFinal = true
+    var opcode: Opcode
+    var payloadBytes: Int
+    /// The first byte of the key is the lowest.
+    var mask: UInt32?
+
+    /// Removes a header from the input. Returns nil, and leaves the input alone, when it is not all there.
+    static func take(from input: inout ByteSlice) throws(WebSocketError) -> FrameHeader? {
+        guard input.count >= 2 else { return nil }
+        let (first, second) = (input[input.startIndex], input[input.startIndex + 1])
+        guard first & 0x70 == 0 else { throw .violation("A reserved bit is set.") }
+        guard let opcode = Opcode(rawValue: first & 0x0f) else { throw .violation("The opcode is reserved.") }
+        var header = FrameHeader(isFinal: first & 0x80 != 0, opcode: opcode, payloadBytes: Int(second & 0x7f))
+        if opcode.isControl, !header.isFinal || header.payloadBytes > maxControlPayloadBytes {
+            throw .violation("A control frame must be whole and hold at most 125 bytes.")
+        }
+
+        let lengthBytes = header.payloadBytes == 127 ? 8 : header.payloadBytes == 126 ? 2 : 0
+        let maskBytes = second & 0x80 != 0 ? 4 : 0
+        guard input.count >= 2 + lengthBytes + maskBytes else { return nil }
+        input = input.dropFirst(2)
+        if lengthBytes > 0 {
+            let length = input.take(upTo: lengthBytes).reduce(0 as UInt64) { $0 << 8 | UInt64($1) }
+            guard let length = Int(exactly: length) else { throw .violation("The length's top bit is set.") }
+            header.payloadBytes = length
+        }
+        if maskBytes > 0 { header.mask = input.take(upTo: maskBytes).reduce(0) { $0 >> 8 | UInt32($1) << 24 } }
+        return header
+    }
+
+    func write(to output: inout Bytes) {
+        let lengthBytes = payloadBytes > 0xffff ? 8 : payloadBytes > 125 ? 2 : 0
+        let shortLength = lengthBytes == 8 ? 127 : lengthBytes == 2 ? 126 : UInt8(payloadBytes)
+        output.append((isFinal ? 0x80 : 0) | opcode.rawValue)
+        output.append((mask == nil ? 0 : 0x80) | shortLength)
+        for index in (0..<lengthBytes).reversed() {
+            output.append(UInt8(truncatingIfNeeded: payloadBytes >> (8 * index)))
+        }
+        guard let mask else { return }
+        for index in 0..<4 { output.append(UInt8(truncatingIfNeeded: mask >> (8 * index))) }
+    }
+}
+
+extension Bytes {
+    /// Appends part of a payload, masked or unmasked (RFC 6455 section 5.3). Returns the key turned for the next part.
+    @discardableResult
+    mutating func append(_ piece: ByteSlice, mask: UInt32?) -> UInt32? {
+        let start = count
+        self += piece
+        guard let mask else { return nil }
+        var bytes = mutableSpan
+        for offset in 0..<piece.count {
+            bytes[start + offset] ^= UInt8(truncatingIfNeeded: mask &>> (8 * (offset & 3)))
+        }
+        let turn = 8 * (piece.count & 3)
+        return mask >> turn | mask << (32 - turn)
+    }
+}

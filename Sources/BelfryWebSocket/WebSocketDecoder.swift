@@ -1,0 +1,116 @@
+import BelfryCore
+
+/// Turns a connection's bytes into messages, however they are split or fragmented (RFC 6455 section 5).
+/// Between messages it is one empty pointer.
+package struct WebSocketDecoder {
+    package struct Rules: Sendable {
+        /// True for a server, whose peers must mask. False for a client, whose peers must not.
+        package var expectsMasks: Bool
+        package var maxMessageBytes: Int
+
+        package init(expectsMasks: Bool, maxMessageBytes: Int) {
+            (self.expectsMasks, self.maxMessageBytes) = (expectsMasks, maxMessageBytes)
+        }
+    }
+
+    private enum State {
+        case betweenMessages
+        indirect case interrupted(Progress)
+    }
+
+    private var state = State.betweenMessages
+
+    package init() {}
+
+    /// Consumes input up to the end of the next message. Returns nil when all of it has been consumed without one.
+    package mutating func next(from input: inout ByteSlice, rules: Rules) throws(WebSocketError) -> WebSocketMessage? {
+        var progress = if case .interrupted(let saved) = state { saved } else { Progress() }
+        state = .betweenMessages
+        let message = try progress.next(from: &input, rules: rules)
+        if progress.isUnderway { state = .interrupted(progress) }
+        return message
+    }
+}
+
+private struct Progress {
+    /// The start of a header that was split between reads.
+    private var headerBytes = Bytes()
+    /// The frame being read. Its length counts down.
+    private var frame: FrameHeader?
+    /// Text or binary, while a message is unfinished. Control frames may come between its fragments.
+    private var messageOpcode: Opcode?
+    private var message = Bytes()
+    private var text = UTF8Validator()
+    private var controlPayload = Bytes()
+
+    var isUnderway: Bool { frame != nil || messageOpcode != nil || !headerBytes.isEmpty }
+
+    mutating func next(
+        from input: inout ByteSlice, rules: WebSocketDecoder.Rules
+    ) throws(WebSocketError) -> WebSocketMessage? {
+        while true {
+            if frame == nil { frame = try beginFrame(from: &input, rules: rules) }
+            guard var current = frame.take() else { return nil }
+            try readPayload(of: &current, from: &input)
+            guard current.payloadBytes == 0 else {
+                frame = current
+                return nil
+            }
+            if current.isFinal { return try finish(current.opcode) }
+        }
+    }
+
+    private mutating func beginFrame(
+        from input: inout ByteSlice, rules: WebSocketDecoder.Rules
+    ) throws(WebSocketError) -> FrameHeader? {
+        guard let header = try readHeader(from: &input) else { return nil }
+        guard (header.mask != nil) == rules.expectsMasks else {
+            throw .violation("A client must mask its frames, and a server must not.")
+        }
+        guard !header.opcode.isControl else { return header }
+        if header.opcode == .continuation {
+            guard messageOpcode != nil else { throw .violation("A continuation frame has no message to continue.") }
+        } else {
+            guard messageOpcode == nil else { throw .violation("A message began inside another.") }
+            messageOpcode = header.opcode
+        }
+        guard header.payloadBytes <= rules.maxMessageBytes - message.count else {
+            throw .messageTooLarge(maxBytes: rules.maxMessageBytes)
+        }
+        return header
+    }
+
+    private mutating func readHeader(from input: inout ByteSlice) throws(WebSocketError) -> FrameHeader? {
+        if headerBytes.isEmpty, let header = try FrameHeader.take(from: &input) { return header }
+        while let byte = input.popFirst() {
+            headerBytes.append(byte)
+            var collected = headerBytes[...]
+            guard let header = try FrameHeader.take(from: &collected) else { continue }
+            headerBytes = []
+            return header
+        }
+        return nil
+    }
+
+    private mutating func readPayload(of frame: inout FrameHeader, from input: inout ByteSlice) throws(WebSocketError) {
+        let piece = input.take(upTo: frame.payloadBytes)
+        frame.payloadBytes -= piece.count
+        if frame.opcode.isControl {
+            frame.mask = controlPayload.append(piece, mask: frame.mask)
+        } else {
+            frame.mask = message.append(piece, mask: frame.mask)
+            guard messageOpcode != .text || text.accepts(message.suffix(piece.count)) else { throw .invalidUTF8 }
+        }
+    }
+
+    private mutating func finish(_ opcode: Opcode) throws(WebSocketError) -> WebSocketMessage {
+        if opcode.isControl {
+            defer { controlPayload = [] }
+            if opcode == .close { return try WebSocketMessage(closePayload: controlPayload) }
+            return opcode == .ping ? .ping(controlPayload) : .pong(controlPayload)
+        }
+        defer { (messageOpcode, message) = (nil, []) }
+        guard text.isBetweenCharacters else { throw .invalidUTF8 }
+        return messageOpcode == .text ? .text(message) : .binary(message)
+    }
+}

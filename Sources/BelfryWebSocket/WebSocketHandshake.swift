@@ -1,0 +1,42 @@
+import BelfryCore
+import BelfryCrypto
+import BelfryHTTP
+
+/// The server's side of the opening handshake (RFC 6455 section 4.2).
+package struct WebSocketHandshake {
+    package let response: HTTPResponse
+
+    package static func isRequested(by request: HTTPRequest) -> Bool {
+        request.headers.list("upgrade", contains: "websocket")
+    }
+
+    /// Chooses the first subprotocol that the client offers and the server speaks.
+    package init(accepting request: HTTPRequest, subprotocols: [ByteString] = []) throws(HTTPError) {
+        let headers = request.headers
+        guard request.method == "GET", !request.isHTTP10, headers.list("connection", contains: "upgrade") else {
+            throw HTTPError(.badRequest, "A WebSocket needs an HTTP/1.1 GET with the header Connection: Upgrade.")
+        }
+        guard let version = headers["sec-websocket-version"], version == "13" else {
+            throw HTTPError(
+                .upgradeRequired, "Sec-WebSocket-Version must be 13.", headers: [.init("Sec-WebSocket-Version", "13")])
+        }
+        guard let key = headers["sec-websocket-key"], Base64.decode(key)?.count == 16 else {
+            throw HTTPError(.badRequest, "Sec-WebSocket-Key must be 16 bytes in base64.")
+        }
+        var reply: [HTTPResponse.Header] = [
+            .init("Upgrade", "websocket"), .init("Connection", "Upgrade"),
+            .init("Sec-WebSocket-Accept", Self.acceptance(of: key)[...].text),
+        ]
+        if let chosen = headers.list("sec-websocket-protocol").first(where: { subprotocols.contains(ByteString($0)) }) {
+            reply.append(.init("Sec-WebSocket-Protocol", chosen.text))
+        }
+        response = HTTPResponse(.switchingProtocols, headers: reply)
+    }
+
+    static func acceptance(of key: ByteSlice) -> Bytes {
+        var message = Bytes(capacity: 64)
+        message += key
+        message.append("258EAFA5-E914-47DA-95CA-C5AB0DC85B11")
+        return Base64.encode(Digest.sha1(message[...])[...])
+    }
+}

@@ -1,0 +1,50 @@
+import BelfryCore
+
+package enum WebSocketMessage: Equatable, Sendable {
+    case text(Bytes)
+    case binary(Bytes)
+    case ping(Bytes)
+    case pong(Bytes)
+    case close(code: UInt16?, reason: String)
+
+    /// RFC 6455 sections 5.5.1 and 7.4, with the codes that IANA has registered since.
+    init(closePayload payload: Bytes) throws(WebSocketError) {
+        guard !payload.isEmpty else {
+            self = .close(code: nil, reason: "")
+            return
+        }
+        guard payload.count >= 2 else { throw .violation("A close code has two bytes.") }
+        let code = UInt16(payload[0]) << 8 | UInt16(payload[1])
+        switch code {
+        case 1000...1003, 1007...1014, 3000...4999: break
+        default: throw .violation("The close code \(code) may not be sent.")
+        }
+        guard payload[2...].isUTF8 else { throw .invalidUTF8 }
+        self = .close(code: code, reason: payload[2...].text)
+    }
+
+    /// The message as one frame. A client masks its frames; a server does not.
+    package func frame(mask: UInt32? = nil) -> Bytes {
+        var output = Bytes()
+        switch self {
+        case .text(let payload): output.appendFrame(.text, payload[...], mask: mask)
+        case .binary(let payload): output.appendFrame(.binary, payload[...], mask: mask)
+        case .ping(let payload): output.appendFrame(.ping, payload[...], mask: mask)
+        case .pong(let payload): output.appendFrame(.pong, payload[...], mask: mask)
+        case .close(nil, _): output.appendFrame(.close, [], mask: mask)
+        case .close(let code?, let reason):
+            var reason = ByteSlice(reason.utf8.prefix(FrameHeader.maxControlPayloadBytes - 2))
+            while !reason.isUTF8 { reason.removeLast() }
+            output.appendFrame(.close, [UInt8(code >> 8), UInt8(code & 0xff)] + reason, mask: mask)
+        }
+        return output
+    }
+}
+
+extension Bytes {
+    package mutating func appendFrame(_ opcode: Opcode, _ payload: ByteSlice, mask: UInt32? = nil) {
+        if isEmpty { reserveCapacity(payload.count + 14) }
+        FrameHeader(opcode: opcode, payloadBytes: payload.count, mask: mask).write(to: &self)
+        append(payload, mask: mask)
+    }
+}

@@ -1,0 +1,21 @@
+import BelfryConfiguration
+import BelfryLogging
+import BelfryServer
+import BelfrySystem
+
+/// Serves until a signal asks for a shutdown. A second signal hurries it.
+func serve(_ configuration: Configuration) throws {
+    var signals = Signals()
+    let log = try Logger(level: configuration.server.logLevel, format: configuration.server.logFormat)
+    defer { log.close() }
+    let server = try Server(settings: configuration.server, apps: configuration.apps, log: log)
+    Descriptor.standardOutput.writeLine(Banner(configuration: configuration, addresses: server.addresses).text)
+    for warning in configuration.warnings { log.warning("check the settings", ["problem": warning]) }
+
+    while signals.wait(atMost: .seconds(3600)) == nil {}
+    log.info("shutting down")
+    server.beginShutdown()
+    while !server.hasStopped {
+        if signals.wait(atMost: .milliseconds(5)) != nil { server.hurry() }
+    }
+}
