@@ -53,7 +53,7 @@ def test_the_sender_must_be_subscribed(app):
     sender, reader = app.subscriber(CHAT), app.subscriber(CHAT)
     sender.unsubscribe(CHAT)
     sender.send("client-typing", channel=CHAT, data="{}")
-    assert "subscri" in sender.expect_error()
+    assert "subscribe" in sender.expect_error().lower()
     assert reader.pending() == []
 
 

@@ -17,6 +17,12 @@ def test_name_and_data_arrive_untouched(app, data, escaped):
     assert client.receive() == Message(name, data, "news")
 
 
+def test_data_that_is_not_a_string_arrives_as_one(app):
+    client = app.subscriber("news")
+    app.trigger("news", data={"title": 'a "b"'})
+    assert client.receive().json() == {"title": 'a "b"'}
+
+
 def test_an_escaped_channel_name_is_the_same_channel(app):
     client = app.subscriber("news")
     app.post("/events", b'{"name":"e","data":"","channel":"\\u006eews","extra":[{}]}').json()
@@ -72,7 +78,6 @@ BAD_EVENTS = {
     "empty name": (event_body("news", ""), "name"),
     "long name": (event_body("news", "n" * 201), "name"),
     "no data": ({"channel": "news", "name": "update"}, "data"),
-    "object as data": (event_body("news", data={}), "data"),
     "no channel": ({"name": "update", "data": ""}, "channel"),
     "empty channel list": (event_body([]), "channel"),
     "numeric channel": (event_body(1), "channel"),
