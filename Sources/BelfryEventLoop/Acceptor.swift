@@ -11,15 +11,11 @@ package final class Acceptor: EventSource {
     private let onAccept: (Result<Socket, SystemError>) -> Void
     private var slot: Int32 = 0
 
+    @discardableResult
     package init(listener: Socket, on loop: EventLoop, onAccept: @escaping (Result<Socket, SystemError>) -> Void) {
         (self.listener, self.loop, self.onAccept) = (listener, loop, onAccept)
         slot = loop.register(self)
         watch()
-    }
-
-    package func stop() {
-        loop.poller.remove(listener.descriptor)
-        loop.unregister(slot: slot)
     }
 
     func becameReady(_ readiness: Readiness) {

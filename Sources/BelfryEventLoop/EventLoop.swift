@@ -14,14 +14,14 @@ package final class EventLoop {
         case now
         case inAMillisecond
         case whenWoken
-        case never
     }
 
     private static var wakerSlot: Int32 { -1 }
 
     /// The time at which this turn began.
     package private(set) var now = Instant.now
-    package internal(set) var streamCount = 0
+    /// How many of the streams that were open at `shutDownStreams` still are.
+    package internal(set) var drainingStreamCount = 0
     /// Called when a stream's descriptor has been closed.
     package var onStreamClosed: () -> Void = {}
 
@@ -46,9 +46,9 @@ package final class EventLoop {
     }
 
     /// A turn reads what has arrived, fires timers, lets the owner work, and then sends all that was written.
-    package func run(work: () -> NextTurn) {
+    package func run(work: () -> NextTurn) -> Never {
         var nextTurn = NextTurn.now
-        while nextTurn != .never {
+        while true {
             let eventCount = wait(nextTurn)
             for index in 0..<eventCount {
                 let (slot, readiness) = poller.event(at: index)
@@ -81,8 +81,12 @@ package final class EventLoop {
         setDeadline(now + delay, slot: timer.slot)
     }
 
-    /// The handlers of all open streams.
-    package var handlers: [any StreamHandler] { sources.compactMap { ($0 as? TCPStream)?.handler } }
+    package func shutDownStreams() {
+        let streams = sources.compactMap { $0 as? TCPStream }
+        drainingStreamCount = streams.count
+        for stream in streams { stream.isDraining = true }
+        for stream in streams { stream.handler?.shutDown() }
+    }
 
     // MARK: For sources
 

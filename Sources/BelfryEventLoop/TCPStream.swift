@@ -26,7 +26,12 @@ package final class TCPStream: EventSource {
     private static var notBatched: Int32 { -1 }
 
     package let loop: EventLoop
-    package var handler: (any StreamHandler)?
+    package var handler: (any StreamHandler)? {
+        didSet {
+            handlerKnowsBlocked = false
+            if isBlocked { revisitLater() }
+        }
+    }
     private var held: Held?
     package let socket: Socket
     private var slot: Int32 = 0
@@ -36,12 +41,12 @@ package final class TCPStream: EventSource {
     private var hasInputEnded = false
     private var handlerKnowsBlocked = false
     private var isAwaitingRevisit = false
+    var isDraining = false
 
     /// Takes over the socket, even when it throws.
     package init(socket: Socket, on loop: EventLoop) throws(SystemError) {
         (self.socket, self.loop) = (socket, loop)
         slot = loop.register(self)
-        loop.streamCount += 1
         do {
             try loop.poller.add(socket.descriptor, for: interest, slot: slot)
         } catch {
@@ -56,6 +61,9 @@ package final class TCPStream: EventSource {
     package var unsentByteCount: Int {
         batchIndex == Self.notBatched ? held?.unsent.count ?? 0 : loop.sends.sends[Int(batchIndex)].bytes.count
     }
+
+    /// Counts what the kernel has taken but the peer has not acknowledged, too. This makes a system call.
+    package var hasUndeliveredOutput: Bool { unsentByteCount > 0 || socket.unacknowledgedByteCount > 0 }
 
     package var isOutputFull: Bool { unsentByteCount >= Self.fullOutputBytes }
 
@@ -137,6 +145,7 @@ package final class TCPStream: EventSource {
 
     /// Sends what has been written, and then closes.
     package func finish() {
+        guard state != .failed else { return close() }
         guard state == .open else { return }
         setDeadline(loop.now + Self.finishTime)
         state = .finishing
@@ -153,7 +162,7 @@ package final class TCPStream: EventSource {
         (state, held, batchIndex) = (.closed, nil, Self.notBatched)
         socket.close()
         loop.unregister(slot: slot)
-        loop.streamCount -= 1
+        if isDraining { loop.drainingStreamCount -= 1 }
         loop.onStreamClosed()
         handler.take()?.detached()
     }
@@ -162,7 +171,7 @@ package final class TCPStream: EventSource {
 
     func becameReady(_ readiness: Readiness) {
         if readiness.contains(.writable) { sendHeldOutput() }
-        if readiness.contains(.readable), interest.contains(.readable) {
+        if readiness.contains(.readable), interest.contains(.readable), state != .failed {
             read()
         } else if !readiness.isDisjoint(with: .broken) {
             close()

@@ -38,7 +38,8 @@ struct ClientEntrance {
             throw Dismissal(.unknownApp, "No app has the key \(key.quoted).")
         }
         try ProtocolVersion.check(in: HTTPQuery(request.query))
-        guard !hub.isShuttingDown else { throw .restarting }
+        // Not 4200, or the client would be back at once, again and again.
+        guard !hub.isShuttingDown else { throw Dismissal(.overCapacity, "The server is shutting down.") }
         guard node.hasRoomForClient else {
             throw Dismissal(.overCapacity, "The server is at its limit of open descriptors.")
         }

@@ -32,8 +32,8 @@ final class Node: Sendable {
     let directory: ChannelDirectory
     /// Past this many sockets new clients are turned away, so that descriptors remain for the HTTP API.
     let maxSocketsForClients: Int
-    let acceptingWorkers = UsageCount()
-    let runningWorkers = UsageCount()
+    let publishingWorkers = UsageCount()
+    let undrainedWorkers = UsageCount()
 
     init(settings: ServerSettings, apps: AppRegistry, log: Logger) throws(SystemError) {
         (self.settings, self.apps, self.log) = (settings, apps, log)

@@ -27,10 +27,7 @@ package final class Server {
     }
 
     /// Stops taking work, delivers what was accepted, and asks every client to reconnect. It does not wait for that.
-    package func beginShutdown() { node.tellAllWorkers(.stopAccepting) }
+    package func beginShutdown() { node.tellAllWorkers(.stopPublishing) }
 
-    /// Gives up on the clients that have not left yet.
-    package func hurry() { node.tellAllWorkers(.exit) }
-
-    package var hasStopped: Bool { node.runningWorkers.count == 0 }
+    package var isDrained: Bool { node.undrainedWorkers.count == 0 }
 }

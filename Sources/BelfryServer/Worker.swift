@@ -11,11 +11,10 @@ import BelfryTransport
 final class Worker {
     enum Command: Sendable {
         case adopt(Socket)
-        /// The first step of a shutdown: refuse anything new.
-        case stopAccepting
+        /// The first step of a shutdown: refuse triggers and new clients. Health checks are answered to the end.
+        case stopPublishing
         /// The second, once no worker can publish any more: deliver what is left, and close.
         case closeConnections
-        case exit
     }
 
     private let index: Int
@@ -23,10 +22,8 @@ final class Worker {
     private let loop: EventLoop
     private let hub: Hub
     private let router: Router
-    private var acceptors: [Acceptor] = []
     private var commands: [Command] = []
-    private var isClosing = false
-    private var mustExit = false
+    private var isDraining = false
     private var acceptWarnings = RateLimiter()
 
     private var handle: Node.WorkerHandle { node.workers[index] }
@@ -35,11 +32,10 @@ final class Worker {
     static func start(index: Int, node: Node, listeners: [Socket]) throws(SystemError) {
         nonisolated(unsafe) let loop = try EventLoop(
             waker: node.workers[index].waker, usesIOUring: node.settings.usesIOUring)
-        node.acceptingWorkers.acquire()
-        node.runningWorkers.acquire()
+        node.publishingWorkers.acquire()
+        node.undrainedWorkers.acquire()
         _ = try Thread(name: "belfry-\(index)") {
             Worker(index: index, node: node, loop: loop).run(listeners: listeners)
-            node.runningWorkers.release()
         }
     }
 
@@ -57,13 +53,16 @@ final class Worker {
     private func run(listeners: [Socket]) {
         loop.onStreamClosed = { [openSockets = handle.openSockets] in openSockets.release() }
         hub.onDismissal = logDismissal
-        acceptors = listeners.map { Acceptor(listener: $0, on: loop, onAccept: accepted) }
+        for listener in listeners { Acceptor(listener: listener, on: loop, onAccept: accepted) }
         loop.run {
             handle.commands.collect(into: &commands)
             commands.forEach(obey)
             commands.removeAll(keepingCapacity: true)
             let hasMoreToDeliver = hub.deliver()
-            if mustExit || (isClosing && loop.streamCount == 0) { return .never }
+            if isDraining, loop.drainingStreamCount == 0 {
+                isDraining = false
+                node.undrainedWorkers.release()
+            }
             return hasMoreToDeliver ? .now : hub.throttle.hasWaiters ? .inAMillisecond : .whenWoken
         }
     }
@@ -72,18 +71,14 @@ final class Worker {
         switch command {
         case .adopt(let socket):
             adopt(socket)
-        case .stopAccepting:
-            for acceptor in acceptors { acceptor.stop() }
+        case .stopPublishing:
             hub.throttle.releaseWaiters(regardlessOfLag: true)
             hub.isShuttingDown = true
-            if node.acceptingWorkers.release() == 0 { node.tellAllWorkers(.closeConnections) }
+            if node.publishingWorkers.release() == 0 { node.tellAllWorkers(.closeConnections) }
         case .closeConnections:
-            isClosing = true
+            isDraining = true
             hub.seal()
-            for handler in loop.handlers { handler.shutDown() }
-            loop.schedule(after: node.settings.drainTime) { self.mustExit = true }
-        case .exit:
-            mustExit = true
+            loop.shutDownStreams()
         }
     }
 

@@ -36,5 +36,6 @@ package enum Process {
         return Int(clamping: setrlimit(resource, &raised) == 0 ? limit.rlim_max : limit.rlim_cur)
     }
 
-    package static func exit(status: Int32) -> Never { Glibc.exit(status) }
+    /// Runs no exit handlers: OpenSSL's would free what other threads are still using.
+    package static func exit(status: Int32) -> Never { _exit(status) }
 }

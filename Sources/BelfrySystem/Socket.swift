@@ -55,6 +55,11 @@ package struct Socket: Sendable {
         }
     }
 
+    package var unacknowledgedByteCount: Int {
+        var count: Int32 = 0
+        return ioctl(descriptor.rawValue, UInt(TIOCOUTQ), &count) == 0 ? Int(count) : 0
+    }
+
     package func finishSending() { shutdown(descriptor.rawValue, Int32(SHUT_WR)) }
 
     /// Makes `close` reset the connection, which frees whatever the kernel has not been able to send.

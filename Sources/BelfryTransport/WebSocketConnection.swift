@@ -75,7 +75,7 @@ package final class WebSocketConnection: StreamHandler {
                 if let message = try decoder.next(from: &input, rules: settings.webSocketRules) { handle(message) }
             } catch {
                 close(code: error.closeCode, reason: error.description)
-                stream.finish()
+                return stream.finish()
             }
         }
     }
@@ -83,7 +83,7 @@ package final class WebSocketConnection: StreamHandler {
     package func deadlinePassed() {
         guard !hasSentClose else {
             // At shutdown a slow reader may still be taking its last events. The server's own deadline bounds that.
-            return isShuttingDown && stream.isBlocked
+            return isShuttingDown && stream.hasUndeliveredOutput
                 ? stream.setDeadline(stream.loop.now + Self.closeTimeout) : stream.close()
         }
         switch heartbeat.check(at: stream.loop.now, timeouts: settings.heartbeat) {

@@ -1,4 +1,5 @@
 import BelfryConfiguration
+import BelfryCore
 import BelfryLogging
 import BelfryServer
 import BelfrySystem
@@ -15,7 +16,7 @@ func serve(_ configuration: Configuration) throws {
     while signals.wait(atMost: .seconds(3600)) == nil {}
     log.info("shutting down")
     server.beginShutdown()
-    while !server.hasStopped {
-        if signals.wait(atMost: .milliseconds(5)) != nil { server.hurry() }
-    }
+    // Even with no time to drain, the workers get a moment to send their close frames.
+    let deadline = Instant.now + max(configuration.server.drainTime, .milliseconds(250))
+    while !server.isDrained, Instant.now < deadline, signals.wait(atMost: .milliseconds(5)) == nil {}
 }

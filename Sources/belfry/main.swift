@@ -9,6 +9,7 @@ do {
     case .version: Descriptor.standardOutput.writeLine("belfry \(version)")
     case .serve(let configuration): try serve(configuration)
     }
+    Process.exit(status: 0)
 } catch {
     Descriptor.standardError.writeLine("belfry: \(error)")
     Process.exit(status: 1)
