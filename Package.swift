@@ -57,10 +57,17 @@ let package = Package(
             dependencies: dependencies(["Broker", "Configuration", "Core", "Logging", "Server", "System"]),
             swiftSettings: swiftSettings),
 
+        .target(
+            name: "BelfryTestSupport", dependencies: dependencies(["Core"]), path: "Tests/BelfryTestSupport",
+            swiftSettings: swiftSettings),
+        tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "TestSupport", "WebSocket"]),
         tests("Configuration", uses: ["Broker", "Core", "Logging"]),
         tests("Core"),
         tests("Crypto", uses: ["Core"]),
+        tests("HTTP", uses: ["Core", "TestSupport"]),
         tests("JSON", uses: ["Core"]),
         tests("Logging", uses: ["Core"]),
+        tests("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON", "TestSupport"]),
+        tests("WebSocket", uses: ["Core", "HTTP", "TestSupport"]),
     ]
 )
