@@ -19,6 +19,11 @@ package struct JSONString: Sendable {
 
     package init(_ text: String) { self.init(encoding: ByteSlice(text.utf8)) }
 
+    /// A copy that does not keep the surrounding text alive.
+    package var compacted: JSONString {
+        JSONString(escaped: ByteString(escaped).slice, decodedByteCount: decodedByteCount)
+    }
+
     package var decoded: ByteSlice {
         guard decodedByteCount != escaped.count else { return escaped }
         var output = Bytes(capacity: decodedByteCount)

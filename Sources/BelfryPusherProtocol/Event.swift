@@ -30,6 +30,13 @@ package struct Event: Sendable {
     /// Roughly the size of the event's message.
     package var byteCount: Int { name.escaped.count + data.escaped.count + 64 }
 
+    /// A copy that does not keep the request or message that it came in alive.
+    package var compacted: Event {
+        var copy = Event(name: name.compacted, data: data.compacted)
+        copy.userID = userID
+        return copy
+    }
+
     package func message(on channel: ChannelName) -> Bytes {
         var output = Bytes(capacity: byteCount + channel.bytes.count)
         output.append(#"{"event":"#)

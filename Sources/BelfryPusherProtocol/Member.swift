@@ -8,6 +8,9 @@ package struct Member: Sendable {
     package let id: ByteString
     let info: RawJSON?
 
+    /// About what the member adds to a roster.
+    package var byteCount: Int { 2 * id.bytes.count + (info?.text.count ?? 0) + 16 }
+
     /// Reads the `channel_data` that the app's backend signed.
     package init(channelData: ByteSlice, maxBytes: Int) throws(Refusal) {
         guard channelData.count <= maxBytes else {

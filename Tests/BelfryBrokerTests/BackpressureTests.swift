@@ -85,4 +85,55 @@ struct BackpressureTests {
         #expect(sender.acceptsInput)
         #expect(listener.take() == ["private-a large", "private-a client-e"])
     }
+
+    @Test("What a turn could not write still holds publishers back")
+    func unfinishedTurns() throws {
+        let broker = Broker()
+        let peer = try broker.connect(to: "a", "b", "c", "d")
+        var (accepted, written) = (0, 0)
+        for _ in 0..<20 {
+            try broker.trigger("e", on: "a", "b", "c", "d", bytes: 300_000) { accepted += 4 }
+            broker.step(worker: 0)
+            written += peer.take().count
+            #expect(accepted - written <= 4)
+        }
+    }
+
+    @Test("The total limit spares a reader that fits once the furthest is gone")
+    func sparesTheNearer() throws {
+        let broker = Broker(perClientBytes: 16_000, perWorkerBytes: 8000)
+        let (far, near) = (try broker.connect(to: "a"), try broker.connect(to: "a"))
+        far.isBlocked = true
+        for index in 0..<12 {
+            if index == 7 { near.isBlocked = true }
+            try broker.trigger("e", on: "a", bytes: 950)
+            broker.settle()
+        }
+        #expect(far.take().last == "close 4100")
+        #expect(!near.take().contains("close 4100"))
+    }
+
+    @Test("A client that joins and leaves faster than others can be told is made to wait")
+    func presenceChurn() throws {
+        let broker = Broker(perClientBytes: 8000)
+        let restless = try broker.connect()
+        _ = try broker.connect(worker: 1, to: "presence-a", as: "listener")
+        for _ in 0..<100 where restless.acceptsInput {
+            restless.subscribe("presence-a", as: "restless")
+            restless.unsubscribe("presence-a")
+        }
+        #expect(!restless.acceptsInput)
+        broker.settle()
+        #expect(restless.acceptsInput)
+    }
+
+    @Test("A roster cannot grow until it would get a joiner evicted")
+    func rosterSize() throws {
+        let broker = Broker(perClientBytes: 1000)
+        let (first, second) = (String(repeating: "a", count: 150), String(repeating: "b", count: 150))
+        _ = try broker.connect(to: "presence-a", as: first)
+        let late = try broker.connect()
+        late.subscribe("presence-a", as: second)
+        #expect(late.take().last == "presence-a refused 403")
+    }
 }

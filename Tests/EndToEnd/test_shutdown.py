@@ -65,3 +65,16 @@ def test_idle_connections_do_not_hold_up_the_exit(belfry):
     app.connect()
     app.server.process.terminate()
     assert app.server.wait_for_exit() == 0
+
+
+def test_a_drain_waits_for_events_that_only_the_kernel_holds(belfry):
+    app = belfry.serve_app(drain_seconds=60, workers=1)
+    slow, idle = app.subscriber("news"), app.connect()
+    published = [load.large_data(number) for number in range(10)]
+    for data in published:
+        app.trigger("news", data=data)
+    app.server.process.terminate()
+    idle.websocket.stream.read_to_end()  # The time to answer a close frame has passed.
+    slow.send("pusher:ping")  # A closed socket would answer this with a reset.
+    assert [slow.receive().data for _ in published] == published
+    assert slow.closing_code() == 4200

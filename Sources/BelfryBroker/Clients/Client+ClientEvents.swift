@@ -21,14 +21,9 @@ extension Client {
             return send(ServerMessage.error(message, code: .clientEventRateExceeded))
         }
 
-        var event = event
+        var event = event.compacted
         event.userID = subscription.userID
-        let publication = Publication(event, on: subscription.feed.channel, excluding: id)
-        guard !hub.throttle.isClear else { return hub.sequencer.publish([publication]) { _ in } }
-        isBusy = true
-        hub.throttle.wait { [self] in
-            hub.sequencer.publish([publication]) { _ in }
-            resumeInput()
-        }
+        hub.sequencer.publish([Publication(event, on: subscription.feed.channel, excluding: id)]) { _ in }
+        waitIfThrottled()
     }
 }

@@ -2,14 +2,14 @@ import BelfryCore
 import BelfryPusherProtocol
 
 extension Client {
-    package var acceptsInput: Bool { !isBusy }
+    package var acceptsInput: Bool { awaitedAnswers == 0 }
 
     /// A message that is refused costs the client nothing but an error event.
     package func receive(_ text: ByteSlice, at now: Instant) {
         do {
             switch try ClientMessage(parsing: text) {
             case .ping:
-                // The pong then follows every event that was accepted before the ping was sent.
+                // For a client that keeps up, the pong then follows every event accepted before the ping was sent.
                 hub.collect()
                 send(ServerMessage.pong)
             case .pong: break
@@ -24,8 +24,15 @@ extension Client {
 
     package func refuse(_ refusal: Refusal) { send(ServerMessage.error(refusal.description)) }
 
-    func resumeInput() {
-        isBusy = false
-        transport.resumeReading()
+    /// Follows any message that makes work for other clients.
+    func waitIfThrottled() {
+        guard !hub.throttle.isClear else { return }
+        awaitedAnswers += 1
+        hub.throttle.wait(then: answerArrived)
+    }
+
+    func answerArrived() {
+        awaitedAnswers -= 1
+        if acceptsInput { transport.resumeReading() }
     }
 }

@@ -18,8 +18,11 @@ extension Client {
             }
             let subscription = hub.makeSubscription(to: app.channel(channel), for: self, userID: member?.id)
             subscriptions.insert(subscription)
-            isBusy = true
-            hub.join(subscription, Join(socket: id, member: member, maxMembers: app.settings.maxPresenceMembers))
+            awaitedAnswers += 1
+            // A larger roster could get the joiner evicted by its own acknowledgement.
+            let room = Roster.Size(members: app.settings.maxPresenceMembers, bytes: hub.limits.perClientBytes / 2)
+            hub.join(subscription, Join(socket: id, member: member, room: room))
+            if member != nil { waitIfThrottled() }
         } catch {
             refuseSubscription(to: request.channel, error)
         }
@@ -33,10 +36,12 @@ extension Client {
             subscription.feed.start(subscription)
         case .full:
             unsubscribe(from: channel)
-            let message = "The channel has reached max_presence_members (\(app.settings.maxPresenceMembers))."
+            let message =
+                "The channel has reached max_presence_members (\(app.settings.maxPresenceMembers)), "
+                + "or its members' data fills half of max_backlog_bytes."
             refuseSubscription(to: JSONString(encoding: channel.bytes), SubscriptionError(.limitReached, message))
         }
-        resumeInput()
+        answerArrived()
     }
 
     func unsubscribe(from channel: ChannelName) {

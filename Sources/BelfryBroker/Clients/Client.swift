@@ -4,6 +4,8 @@ import BelfryWebSocket
 
 /// One connection to an app, whatever carries it. This file has its life cycle and its output.
 package final class Client {
+    enum TurnResult { case finished, unfinished }
+
     /// The most that one turn writes. The throttle keeps a healthy reader's backlog below it.
     private static var maxBytesPerTurn: Int { 512 << 10 }
 
@@ -14,8 +16,8 @@ package final class Client {
     var subscriptions = SubscriptionSet()
     private(set) var backlog = Backlog()
     var clientEventRate = RateLimiter()
-    /// True while a message waits for the sequencer or the throttle, so that later ones cannot overtake it.
-    var isBusy = false
+    /// How many answers from the sequencer or the throttle the client's next message must wait for.
+    var awaitedAnswers: Int16 = 0
     private var hasTurnQueued = false
     private var isKnownBlocked = false
     private var leavesWhenCaughtUp = false
@@ -49,10 +51,12 @@ package final class Client {
         requestTurn()
     }
 
-    func takeTurn() {
-        hasTurnQueued = false
+    func takeTurn() -> TurnResult {
         writeBacklog()
-        if !backlog.isEmpty { requestTurn() } else if leavesWhenCaughtUp { dismiss(.restarting) }
+        guard backlog.isEmpty || isKnownBlocked else { return .unfinished }
+        hasTurnQueued = false
+        if backlog.isEmpty, leavesWhenCaughtUp { dismiss(.restarting) }
+        return .finished
     }
 
     package func writabilityChanged() {

@@ -20,7 +20,7 @@ struct Backlog {
         items.elements.lazy.map(\.subscription).filter { $0.state == .behind }
     }
 
-    var byteCount: Int { subscriptions.reduce(0) { $0 + ($1.feed.log?.byteCount(from: $1.position) ?? 0) } }
+    var byteCount: Int { subscriptions.reduce(0) { $0 + $1.bytesBehind } }
 
     mutating func add(_ subscription: Subscription, at sequence: Int) {
         items.insert(Item(sequence: sequence, subscription: subscription))

@@ -35,17 +35,19 @@ struct BlockedReaders {
     mutating func takeEvictions() -> [(Client, Dismissal)] {
         guard bytesSinceReview >= min(256 << 10, limits.perClientBytes / 4) else { return [] }
         bytesSinceReview = 0
-        var counted = Set<ObjectIdentifier>()
+        var countedBytes: [ObjectIdentifier: Int] = [:]
         var totalBytes = 0
         var evictions: [(Client, Dismissal)] = []
         let nearestFirst = clients.values.map { ($0, $0.backlog.byteCount + $0.transport.unsentByteCount) }
             .sorted { $0.1 < $1.1 }
         for (client, bytesBehind) in nearestFirst {
-            // Readers of one channel share its log, so it counts once.
             totalBytes += client.transport.unsentByteCount
-            for log in client.backlog.subscriptions.compactMap(\.feed.log)
-            where counted.insert(ObjectIdentifier(log)).inserted {
-                totalBytes += min(log.neededByteCount, limits.perClientBytes)
+            for subscription in client.backlog.subscriptions {
+                // Readers of one channel share its log, so each adds only what it needs beyond the others.
+                let feed = ObjectIdentifier(subscription.feed)
+                let extraBytes = max(0, subscription.bytesBehind - countedBytes[feed, default: 0])
+                countedBytes[feed, default: 0] += extraBytes
+                totalBytes += extraBytes
             }
             if bytesBehind > limits.perClientBytes {
                 evictions.append((client, tooSlow(limit: "max_backlog_bytes")))

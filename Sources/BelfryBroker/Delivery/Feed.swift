@@ -21,6 +21,8 @@ final class Subscription {
     fileprivate(set) var position = 0
     fileprivate(set) var state = State.joining
 
+    var bytesBehind: Int { state == .behind ? feed.log?.byteCount(from: position) ?? 0 : 0 }
+
     init(client: Client, feed: Feed, userID: ByteString?) {
         (self.client, self.feed, self.userID) = (client, feed, userID)
     }

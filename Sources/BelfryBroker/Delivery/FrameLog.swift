@@ -28,7 +28,6 @@ final class FrameLog {
     /// The cursor of a subscriber that has everything.
     var end: Int { firstStoredEntry + entries.count }
     var isEmpty: Bool { firstNeededEntry == end }
-    var neededByteCount: Int { byteCount(from: firstNeededEntry) }
 
     func sequence(at cursor: Int) -> Int { entries[cursor - firstStoredEntry].sequence }
     func byteCount(from cursor: Int) -> Int { frames.count - offset(of: cursor) }

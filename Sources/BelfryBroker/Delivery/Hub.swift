@@ -15,6 +15,7 @@ package final class Hub {
 
     package let sequencer: any Sequencer
     package let throttle: Throttle
+    let limits: BacklogLimits
     /// Told of each connection that the broker ends, for the log.
     package var onDismissal: (Client, Dismissal) -> Void = { _, _ in }
     /// Once this is set, nothing more is published from this worker.
@@ -26,6 +27,8 @@ package final class Hub {
     /// A client has one join under way at most.
     private var joining: [SocketID: Subscription] = [:]
     private var turns = Queue<Turn>()
+    /// Turns that ended with more to write. They keep their place, so the throttle still sees the lag.
+    private var unfinishedTurns: [Turn] = []
     private var blocked: BlockedReaders
     /// Numbers events by the bytes that came before them, so it also measures how far behind the worker is.
     private var nextSequence = 0
@@ -33,7 +36,7 @@ package final class Hub {
     private var isSealed = false
 
     package init(inbox: Inbox, sequencer: any Sequencer, throttle: Throttle, limits: BacklogLimits) {
-        (self.inbox, self.sequencer, self.throttle) = (inbox, sequencer, throttle)
+        (self.inbox, self.sequencer, self.throttle, self.limits) = (inbox, sequencer, throttle, limits)
         blocked = BlockedReaders(limits: limits)
     }
 
@@ -42,9 +45,14 @@ package final class Hub {
         throttle.releaseWaiters()
         collect()
         for (client, dismissal) in blocked.takeEvictions() { client.dismiss(dismissal) }
-        for _ in 0..<min(turns.count, Self.clientsPerSlice) { turns.popFirst()?.client.takeTurn() }
-        inbox.markDelivered(bytes: turns.first?.sequence ?? nextSequence)
-        return !turns.isEmpty
+        let newTurnCount = Self.clientsPerSlice - unfinishedTurns.count
+        unfinishedTurns.removeAll { $0.client.takeTurn() == .finished }
+        for _ in 0..<min(turns.count, newTurnCount) {
+            if let turn = turns.popFirst(), turn.client.takeTurn() == .unfinished { unfinishedTurns.append(turn) }
+        }
+        let oldestTurn = unfinishedTurns.first ?? turns.first
+        inbox.markDelivered(bytes: oldestTurn?.sequence ?? nextSequence)
+        return oldestTurn != nil
     }
 
     /// Takes in the last events. What follows is only the noise of everyone leaving, and is dropped.

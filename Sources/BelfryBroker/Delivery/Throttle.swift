@@ -21,7 +21,7 @@ package final class Throttle {
 
     private var isCongested: Bool { inboxes.contains { $0.lagBytes > maxLagBytes } }
 
-    /// Each connection waits with at most one publish, and is not read meanwhile. That bounds the queue.
+    /// A connection is not read while it waits, so it is in the queue once at most.
     package func wait(then publish: @escaping () -> Void) { waiting.append(publish) }
 
     package func releaseWaiters(regardlessOfLag: Bool = false) {

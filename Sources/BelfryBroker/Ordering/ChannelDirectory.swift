@@ -48,10 +48,9 @@ package final class ChannelDirectory: Sendable {
         shard(of: id).table.withLock { table in
             var channel = table.channels[id] ?? Channel()
             if let member = join.member {
-                let isFull = table.rosters[id].map {
-                    $0.members.count >= join.maxMembers && !$0.contains(user: member.id)
+                guard table.rosters[id]?.admits(member, within: join.room) ?? true else {
+                    return inboxes[worker].post(.joinOutcome(join.socket, .full))
                 }
-                if isFull == true { return inboxes[worker].post(.joinOutcome(join.socket, .full)) }
                 if table.rosters[id, default: Roster()].add(member, socket: join.socket) {
                     post(Publication(.memberAdded(member), on: id), to: channel.workers)
                 }

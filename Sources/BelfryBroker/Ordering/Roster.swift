@@ -3,6 +3,11 @@ import BelfryPusherProtocol
 
 /// Who is on a presence channel. A user is one member, however many connections they have.
 struct Roster {
+    struct Size {
+        var members: Int
+        var bytes: Int
+    }
+
     private struct Seat {
         var memberIndex: Int
         var connectionCount: Int
@@ -11,19 +16,24 @@ struct Roster {
     private(set) var members: [Member] = []
     private var seats: [ByteString: Seat] = [:]
     private var users: [SocketID: ByteString] = [:]
+    private var byteCount = 0
 
-    func contains(user id: ByteString) -> Bool { seats[id] != nil }
+    func admits(_ member: Member, within room: Size) -> Bool {
+        seats[member.id] != nil || (members.count < room.members && byteCount + member.byteCount <= room.bytes)
+    }
+
     func contains(socket: SocketID) -> Bool { users[socket] != nil }
 
     /// Returns true for a user's first connection, whose details stand for as long as the user stays.
     mutating func add(_ member: Member, socket: SocketID) -> Bool {
         users[socket] = member.id
-        guard !contains(user: member.id) else {
+        guard seats[member.id] == nil else {
             seats[member.id]?.connectionCount += 1
             return false
         }
         seats[member.id] = Seat(memberIndex: members.count, connectionCount: 1)
         members.append(member)
+        byteCount += member.byteCount
         return true
     }
 
@@ -36,7 +46,7 @@ struct Roster {
         }
         members.swapAt(seat.memberIndex, members.count - 1)
         seats[members[seat.memberIndex].id]?.memberIndex = seat.memberIndex
-        members.removeLast()
+        byteCount -= members.removeLast().byteCount
         seats[id] = nil
         return id
     }

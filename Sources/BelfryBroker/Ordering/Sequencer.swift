@@ -41,5 +41,5 @@ package struct Join: Sendable {
     let socket: SocketID
     /// Who it is, on a presence channel.
     let member: Member?
-    let maxMembers: Int
+    let room: Roster.Size
 }
