@@ -7,8 +7,15 @@ package struct AppSettings: Equatable, Sendable {
     package var secret: ByteString = ""
     package var isEnabled = true
     package var allowsClientEvents = false
+    package var announcesSubscriptionCount = false
+    package var requiresAuthorizedConnections = false
+    package var authorizationTimeout = Duration.seconds(30)
+    package var cacheLifetime = Duration.seconds(1800)
+    /// Empty allows any.
+    package var allowedOrigins: [String] = []
 
     package var maxConnections: Int?
+    package var maxRequestsPerSecond: Int?
     package var maxEventBytes = 102_400
     package var maxEventChannels = 100
     package var maxBatchEvents = 10

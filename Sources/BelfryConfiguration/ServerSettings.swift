@@ -11,6 +11,15 @@ package struct ServerSettings: Equatable, Sendable {
     package var workers = min(Process.usableCPUs, maxWorkers)
     package var dataDirectory = "belfry-data"
     package var usesIOUring = true
+    package var compresses = true
+
+    package var tlsCertificatePath: String?
+    package var tlsKeyPath: String?
+
+    /// Empty, or with a slash at its start and none at its end.
+    package var pathPrefix = ""
+    package var trustedProxies: [IPNetwork] = []
+    package var expectsProxyProtocol = false
 
     package var activityTimeout = Duration.seconds(30)
     package var pongTimeout = Duration.seconds(30)
@@ -23,6 +32,8 @@ package struct ServerSettings: Equatable, Sendable {
     package var maxMessageBytes = 1 << 20
     package var maxBacklogBytes = 8 << 20
     package var maxTotalBacklogBytes = 512 << 20
+    package var maxCacheBytes = 256 << 20
+    package var maxAddressRequestsPerSecond: Int?
 
     package var logLevel = LogLevel.info
     package var logFormat = LogFormat.text

@@ -22,6 +22,14 @@ struct SettingInput {
         }
     }
 
+    /// The items of a list, which may also be written as text with commas.
+    var items: [String]? {
+        guard case .json(let json) = value, json.kind == .array else {
+            return text?.split { ", []\"".contains($0) }.map(String.init)
+        }
+        return json.elements.allSatisfy { $0.kind == .string } ? json.elements.map(\.text) : nil
+    }
+
     func refusal(expecting expectation: String, showsValue: Bool) -> ConfigurationError {
         ConfigurationError("\(name) must be \(expectation)\(showsValue ? ", not \(shown)" : "")", at: place)
     }

@@ -19,6 +19,43 @@ struct SettingType<Value> {
     }
 }
 
+extension SettingType {
+    /// A JSON list, or text with commas between the items.
+    static func list<Item>(
+        of expectation: String, whenEmpty absence: String, read: @escaping (String) -> Item?
+    ) -> Self where Value == [Item] {
+        Self(
+            placeholder: "LIST", expectation: "a list of \(expectation)",
+            read: { input in
+                guard let texts = input.items else { return nil }
+                let items = texts.compactMap(read)
+                return items.count == texts.count ? items : nil
+            }, show: { $0.isEmpty ? absence : $0.map { "\($0)" }.joined(separator: ",") })
+    }
+}
+
+extension SettingType<[IPNetwork]> {
+    static var networks: Self {
+        list(of: "addresses or ranges such as 10.0.0.0/8", whenEmpty: "none", read: IPNetwork.init)
+    }
+}
+
+extension SettingType<[String]> {
+    static var origins: Self {
+        list(of: "hosts or origins such as *.example.com or https://example.com, without a path", whenEmpty: "any") {
+            text in
+            let origin = (text.hasSuffix("/") ? String(text.dropLast()) : text).lowercased()
+            let slashes = origin.count { $0 == "/" }
+            let isValid = !origin.isEmpty && ByteSlice(origin.utf8).areAlphanumeric(or: "-._:[]*/+")
+            return isValid && (slashes == 0 || (slashes == 2 && origin.contains(":"))) ? origin : nil
+        }
+    }
+}
+
+extension SettingType<String?> {
+    static var optionalPath: Self { SettingType<String>.path.orUnset(meaning: "none") }
+}
+
 extension SettingType<Bool> {
     static var boolean: Self {
         Self(placeholder: "BOOL", expectation: "true or false") { input in
@@ -65,6 +102,15 @@ extension SettingType<Duration> {
 extension SettingType<String> {
     static var path: Self {
         Self(placeholder: "PATH", expectation: "a path") { $0.text { !$0.contains(0) } }
+    }
+
+    static var pathPrefix: Self {
+        Self(
+            placeholder: "PATH", expectation: "a path such as /realtime, of letters, digits and - . _ ~ /",
+            read: { input in
+                guard let text = input.text, ByteSlice(text.utf8).areAlphanumeric(or: "-._~/") else { return nil }
+                return text.split(separator: "/").map { "/\($0)" }.joined()
+            }, show: { $0.isEmpty ? "none" : $0 })
     }
 
     static var host: Self {

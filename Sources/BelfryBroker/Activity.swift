@@ -1,0 +1,20 @@
+import BelfryCore
+import BelfryPusherProtocol
+
+/// Something that an app's backend may want to hear of.
+package enum Activity: Sendable {
+    case channelOccupied(ChannelName)
+    case channelVacated(ChannelName)
+    case memberAdded(ChannelName, userID: ByteString)
+    case memberRemoved(ChannelName, userID: ByteString)
+    case userOnline(ByteString)
+    case userOffline(ByteString)
+    case clientEvent(Event, ChannelName, sender: SocketID)
+    case cacheMiss(ChannelName)
+    case subscriptionCount(ChannelName, Int)
+}
+
+package protocol ActivityObserver: Sendable {
+    /// Called on any thread while the channel's lock is held, and so in the channel's order. It must not block.
+    func observe(_ activity: Activity, in app: App)
+}

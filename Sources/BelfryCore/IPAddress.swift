@@ -1,0 +1,52 @@
+import Glibc
+
+/// An IPv4 or IPv6 address. An IPv4 address equals its IPv6 mapping, which is how a dual-stack socket reports it.
+package struct IPAddress: Hashable, Sendable, CustomStringConvertible {
+    fileprivate var bits: UInt128
+
+    /// Takes four bytes or sixteen.
+    package init(bytes: some Collection<UInt8>) {
+        bits = bytes.reduce(bytes.count == 4 ? 0xffff : 0) { $0 << 8 | UInt128($1) }
+    }
+
+    package init?(_ text: String) {
+        let isIPv6 = text.contains(":")
+        var bytes = Bytes(repeating: 0, count: isIPv6 ? 16 : 4)
+        guard inet_pton(isIPv6 ? AF_INET6 : AF_INET, text, &bytes) == 1 else { return nil }
+        self.init(bytes: bytes)
+    }
+
+    package var isIPv4: Bool { bits >> 32 == 0xffff }
+
+    /// What one subscriber of a network controls: an IPv4 address, or a whole /64 of IPv6.
+    package var household: IPAddress {
+        var household = self
+        if !isIPv4 { household.bits = (bits >> 64) << 64 }
+        return household
+    }
+
+    package var description: String {
+        let bytes = (0..<(isIPv4 ? 4 : 16)).reversed().map { UInt8(truncatingIfNeeded: bits >> (8 * $0)) }
+        var text = [CChar](repeating: 0, count: Int(INET6_ADDRSTRLEN))
+        inet_ntop(isIPv4 ? AF_INET : AF_INET6, bytes, &text, socklen_t(text.count))
+        return String(decoding: text.prefix { $0 != 0 }.map(UInt8.init), as: UTF8.self)
+    }
+}
+
+/// A range of addresses, written as "10.0.0.0/8" or as a single address.
+package struct IPNetwork: Equatable, Sendable, CustomStringConvertible {
+    package let description: String
+    private let address: IPAddress
+    private let hostBits: Int
+
+    package init?(_ text: String) {
+        let parts = text.split(separator: "/", maxSplits: 1, omittingEmptySubsequences: false)
+        let width = parts[0].contains(":") ? 128 : 32
+        guard let address = IPAddress(String(parts[0])), let length = parts.count == 2 ? Int(parts[1]) : width,
+            (0...width).contains(length)
+        else { return nil }
+        (description, self.address, hostBits) = (text, address, width - length)
+    }
+
+    package func contains(_ other: IPAddress) -> Bool { (address.bits ^ other.bits) >> hostBits == 0 }
+}
