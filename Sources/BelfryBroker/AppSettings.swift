@@ -13,6 +13,7 @@ package struct AppSettings: Equatable, Sendable {
     package var cacheLifetime = Duration.seconds(1800)
     /// Empty allows any.
     package var allowedOrigins: [String] = []
+    package var webhooks: [WebhookSettings] = []
 
     package var maxConnections: Int?
     package var maxRequestsPerSecond: Int?

@@ -1,0 +1,27 @@
+import BelfryCore
+
+/// One endpoint of an app's backend, and what it wants to hear of.
+package struct WebhookSettings: Equatable, Sendable {
+    /// May hold credentials, so it is never logged.
+    package var url = ""
+    package var events = Set(WebhookEventName.allCases)
+    /// Whether a request may carry several events.
+    package var batches = false
+    package var headers: [String: String] = [:]
+    /// Narrows the events that are about a channel. Those about a user pass whatever it is.
+    package var channelPrefix: ByteString = ""
+
+    package init() {}
+}
+
+package enum WebhookEventName: String, CaseIterable, Sendable {
+    case channelOccupied = "channel_occupied"
+    case channelVacated = "channel_vacated"
+    case memberAdded = "member_added"
+    case memberRemoved = "member_removed"
+    case userOnline = "user_online"
+    case userOffline = "user_offline"
+    case clientEvent = "client_event"
+    case cacheMiss = "cache_miss"
+    case subscriptionCount = "subscription_count"
+}
