@@ -1,0 +1,46 @@
+import BelfryCore
+import CBelfryOpenSSL
+
+package struct TLSError: Error, CustomStringConvertible {
+    package let description: String
+
+    /// Completes a description with OpenSSL's first reason, and clears its queue of them.
+    init(_ what: String) {
+        let code = ERR_get_error()
+        let isSystemError = ERR_GET_LIB(code) == ERR_LIB_SYS
+        let reason =
+            isSystemError ? strerror(ERR_GET_REASON(code)).map { UnsafePointer($0) } : ERR_reason_error_string(code)
+        description = reason.map { "\(what): \(String(cString: $0).lowercased())" } ?? what
+        ERR_clear_error()
+    }
+}
+
+/// A certificate and the settings of TLS 1.2 and 1.3. OpenSSL lets threads share it, and it never changes once made.
+package final class TLSContext: @unchecked Sendable {
+    let handle: OpaquePointer
+
+    private init(method: OpaquePointer?) throws(TLSError) {
+        guard let handle = SSL_CTX_new(method) else { throw TLSError("cannot set up TLS") }
+        self.handle = handle
+        SSL_CTX_ctrl(handle, SSL_CTRL_SET_MIN_PROTO_VERSION, Int(TLS1_2_VERSION), nil)
+        SSL_CTX_ctrl(handle, SSL_CTRL_MODE, Int(SSL_MODE_RELEASE_BUFFERS), nil)
+        SSL_CTX_set_options(handle, BELFRY_SSL_OP_NO_RENEGOTIATION | BELFRY_SSL_OP_CIPHER_SERVER_PREFERENCE)
+    }
+
+    /// For a server. This reads the two PEM files, which may be the same one.
+    package convenience init(certificatePath: String, keyPath: String) throws(TLSError) {
+        try self.init(method: TLS_server_method())
+        SSL_CTX_set_cipher_list(handle, "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES")
+        SSL_CTX_set_num_tickets(handle, 1)
+        // OpenSSL would otherwise ask for a passphrase on the terminal.
+        SSL_CTX_set_default_passwd_cb(handle) { _, _, _, _ in 0 }
+        guard SSL_CTX_use_certificate_chain_file(handle, certificatePath) == 1 else {
+            throw TLSError("cannot load a PEM certificate from \(certificatePath)")
+        }
+        guard SSL_CTX_use_PrivateKey_file(handle, keyPath, SSL_FILETYPE_PEM) == 1,
+            SSL_CTX_check_private_key(handle) == 1
+        else { throw TLSError("cannot load the certificate's key, in PEM without a passphrase, from \(keyPath)") }
+    }
+
+    deinit { SSL_CTX_free(handle) }
+}
