@@ -29,6 +29,7 @@ test-unit: build-packages
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
 test-end-to-end: build $(VENV)/installed
+	@scripts/require-packages nginx openssl
 	$(VENV)/bin/pytest $(END_TO_END) $(PYTEST_ARGS)
 
 lint: $(VENV)/installed
@@ -47,7 +48,7 @@ clean:
 	rm -rf .build
 
 build-packages:
-	@scripts/require-packages libssl-dev liburing-dev pkg-config
+	@scripts/require-packages libssl-dev liburing-dev zlib1g-dev pkg-config
 
 $(VENV)/installed: $(END_TO_END)/requirements.txt
 	@scripts/require-packages python3 python3-venv

@@ -31,18 +31,20 @@ let package = Package(
         systemLibrary("Linux", apt: "libc6-dev"),
         systemLibrary("OpenSSL", apt: "libssl-dev"),
         systemLibrary("Uring", apt: "liburing-dev"),
+        systemLibrary("Zlib", apt: "zlib1g-dev"),
 
         // No I/O: bytes and time are passed in.
         module("Core"),
         module("Crypto", uses: ["Core"], system: ["OpenSSL"]),
         module("JSON", uses: ["Core"]),
         module("HTTP", uses: ["Core"]),
-        module("WebSocket", uses: ["Core", "Crypto", "HTTP"]),
+        module("WebSocket", uses: ["Core", "Crypto", "HTTP"], system: ["Zlib"]),
         module("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON"]),
         module("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "WebSocket"]),
 
         module("System", uses: ["Core"], system: ["Linux"]),
-        module("EventLoop", uses: ["Core", "System"], system: ["Linux", "Uring"]),
+        module("TLS", uses: ["Core"], system: ["OpenSSL"]),
+        module("EventLoop", uses: ["Core", "System", "TLS"], system: ["Linux", "Uring"]),
         module("Logging", uses: ["Core", "JSON", "System"]),
         module("Configuration", uses: ["Broker", "Core", "Crypto", "JSON", "Logging", "System"]),
         module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
@@ -50,7 +52,7 @@ let package = Package(
             "Server",
             uses: [
                 "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging", "PusherProtocol",
-                "System", "Transport", "WebSocket",
+                "System", "TLS", "Transport", "WebSocket",
             ]),
         .executableTarget(
             name: "belfry",
@@ -60,6 +62,10 @@ let package = Package(
         .target(
             name: "BelfryTestSupport", dependencies: dependencies(["Core"]), path: "Tests/BelfryTestSupport",
             swiftSettings: swiftSettings),
+        .executableTarget(
+            name: "echo-server",
+            dependencies: dependencies(["Core", "EventLoop", "HTTP", "System", "Transport", "WebSocket"]),
+            path: "Tests/Conformance/EchoServer", swiftSettings: swiftSettings),
         tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "TestSupport", "WebSocket"]),
         tests("Configuration", uses: ["Broker", "Core", "Logging"]),
         tests("Core"),

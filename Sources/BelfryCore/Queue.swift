@@ -23,6 +23,12 @@ package struct Queue<Element> {
         return element
     }
 
+    package mutating func updateFirst<Result>(_ body: (inout Element) -> Result?) -> Result? {
+        guard !isEmpty, var element = ring[head].take() else { return nil }
+        defer { ring[head] = element }
+        return body(&element)
+    }
+
     private mutating func grow() {
         var larger = [Element?](repeating: nil, count: max(4, ring.count * 2))
         for offset in 0..<count { larger[offset] = ring[(head + offset) & (ring.count - 1)] }

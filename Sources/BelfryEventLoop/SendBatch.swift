@@ -16,27 +16,27 @@ final class SendBatch {
     init(ring: SendRing?) { self.ring = ring }
 
     func submit() {
-        var next = 0
-        // For a single write, a ring would only add work.
-        while let ring, sends.count - next > 1 {
-            let first = next
-            while next < sends.count, ring.hasRoom {
-                if !sends[next].bytes.isEmpty {
-                    ring.prepare(sends[next].bytes, to: sends[next].stream.socket, tag: next)
-                }
-                next += 1
-            }
-            var completed = first
-            let isHealthy = ring.submit { tag, result in
-                sends[tag].stream.sent(sends[tag].bytes, result: result)
-                completed = max(completed, tag + 1)
-            }
-            if !isHealthy { (self.ring, next) = (nil, completed) }
+        for index in sends.indices { sends[index].bytes = sends[index].stream.sealed(sends[index].bytes) }
+        sends.removeAll { send in
+            if send.bytes.isEmpty { send.stream.sent([], result: .success(0)) }
+            return send.bytes.isEmpty
         }
-        for send in sends[next...] where !send.bytes.isEmpty {
-            send.stream.sent(
-                send.bytes, result: Result { () throws(SystemError) in try send.stream.socket.send(send.bytes) })
+        for send in sends[submitThroughRing()...] {
+            let result = Result { () throws(SystemError) in try send.stream.socket.send(send.bytes) }
+            send.stream.sent(send.bytes, result: result)
         }
         sends.removeAll(keepingCapacity: true)
+    }
+
+    /// Returns how many of the sends it made. For a single one, a ring would only add work.
+    private func submitThroughRing() -> Int {
+        var done = 0
+        while let ring, sends.count - done > 1 {
+            let chunk = done..<min(sends.count, done + SendRing.capacity)
+            for index in chunk { ring.prepare(sends[index].bytes, to: sends[index].stream.socket, tag: index) }
+            done += ring.submit { index, result in sends[index].stream.sent(sends[index].bytes, result: result) }
+            if done < chunk.upperBound { self.ring = nil }
+        }
+        return done
     }
 }

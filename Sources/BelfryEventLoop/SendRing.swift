@@ -6,19 +6,18 @@ import Glibc
 /// Makes many `send` calls with one entry into the kernel, through io_uring.
 ///
 /// Each carries `MSG_DONTWAIT`, so it is over by the time `submit` returns, exactly as a plain call would be.
-package final class SendRing {
-    private static var capacity: UInt32 { 256 }
+final class SendRing {
+    static var capacity: Int { 256 }
 
     private let ring = UnsafeMutablePointer<io_uring>.allocate(capacity: 1)
     private var isOpen = false
-    private var preparedCount: UInt32 = 0
 
     /// Fails where io_uring is forbidden, as it is in Docker by default, or too old.
-    package init() throws(SystemError) {
+    init() throws(SystemError) {
         var parameters = io_uring_params()
         // Without this flag, from Linux 5.18, one failed send would hold back those behind it.
         parameters.flags = IORING_SETUP_SUBMIT_ALL
-        let status = io_uring_queue_init_params(Self.capacity, ring, &parameters)
+        let status = io_uring_queue_init_params(UInt32(Self.capacity), ring, &parameters)
         guard status == 0 else { throw SystemError(code: -status) }
         isOpen = true
     }
@@ -28,8 +27,6 @@ package final class SendRing {
         ring.deallocate()
     }
 
-    var hasRoom: Bool { preparedCount < Self.capacity }
-
     /// The caller keeps the bytes alive and unchanged until `submit` returns. An array's storage never moves.
     func prepare(_ bytes: ByteSlice, to socket: Socket, tag: Int) {
         let entry = io_uring_get_sqe(ring)
@@ -38,13 +35,11 @@ package final class SendRing {
                 entry, socket.descriptor.rawValue, $0.baseAddress, $0.count, Int32(MSG_DONTWAIT | MSG_NOSIGNAL))
         }
         io_uring_sqe_set_data64(entry, UInt64(tag))
-        preparedCount += 1
     }
 
-    /// Returns false when the kernel took only the first few sends. The others have not happened, and never will,
-    /// provided that the ring is not used again.
-    func submit(completion: (_ tag: Int, Result<Int, SystemError>) -> Void) -> Bool {
-        defer { preparedCount = 0 }
+    /// Returns how many sends the kernel took. If that is not all, the rest never happen, provided that the ring is not
+    /// used again.
+    func submit(completion: (_ tag: Int, Result<Int, SystemError>) -> Void) -> Int {
         let submittedCount = max(0, io_uring_submit(ring))
         var remaining = submittedCount
         while remaining > 0 {
@@ -55,6 +50,6 @@ package final class SendRing {
             completion(tag, result < 0 ? .failure(SystemError(code: -result)) : .success(Int(result)))
             remaining -= 1
         }
-        return submittedCount == preparedCount
+        return Int(submittedCount)
     }
 }

@@ -1,5 +1,6 @@
 import BelfryCore
 import BelfrySystem
+import BelfryTLS
 
 /// A connection's bytes, in and out. While nothing is held up in either direction, it owns no buffer.
 package final class TCPStream: EventSource {
@@ -33,6 +34,7 @@ package final class TCPStream: EventSource {
         }
     }
     private var held: Held?
+    private var tls: TLSSession?
     package let socket: Socket
     private var slot: Int32 = 0
     private var batchIndex = TCPStream.notBatched
@@ -67,6 +69,12 @@ package final class TCPStream: EventSource {
 
     package var isOutputFull: Bool { unsentByteCount >= Self.fullOutputBytes }
 
+    /// From now on the stream speaks TLS, starting with these bytes, which have been read already.
+    package func startTLS(_ session: TLSSession, received: ByteSlice = []) {
+        tls = session
+        takeIn(received)
+    }
+
     /// Replaces the stream's one deadline.
     package func setDeadline(_ deadline: Instant?) {
         if state == .open { loop.setDeadline(deadline, slot: slot) }
@@ -76,15 +84,29 @@ package final class TCPStream: EventSource {
 
     /// The bytes leave at the end of the turn, together with any others written during it.
     package func write(_ bytes: ByteSlice) {
-        guard state == .open, !bytes.isEmpty else { return }
+        if state == .open, !bytes.isEmpty { enqueue(bytes) }
+    }
+
+    private func enqueue(_ bytes: ByteSlice) {
         if batchIndex != Self.notBatched {
             loop.sends.sends[Int(batchIndex)].bytes += bytes
         } else if isBlocked {
-            held?.unsent += bytes
+            held?.unsent += sealed(bytes)
         } else {
             batchIndex = Int32(loop.sends.sends.count)
             loop.sends.sends.append(SendBatch.Send(stream: self, bytes: bytes))
         }
+    }
+
+    /// What goes on the wire. A turn's writes are encrypted together, so that they share TLS records.
+    func sealed(_ bytes: ByteSlice) -> ByteSlice {
+        guard let tls else { return bytes }
+        guard let ciphertext = tls.encrypt(bytes, thenClosing: state == .finishing) else {
+            state = .failed
+            revisitLater()
+            return []
+        }
+        return ciphertext[...]
     }
 
     func sent(_ bytes: ByteSlice, result: Result<Int, SystemError>) {
@@ -120,13 +142,25 @@ package final class TCPStream: EventSource {
     private func read() {
         do {
             let count = try socket.receive(into: &loop.readBuffer)
-            guard count == 0 else { return offer(loop.readBuffer[..<count]) }
-            hasInputEnded = true
-            handler?.inputEnded()
-            revisitLater()
+            guard count == 0 else { return takeIn(loop.readBuffer[..<count]) }
+            endInput()
         } catch {
             if !error.wouldBlock { close() }
         }
+    }
+
+    private func takeIn(_ bytes: ByteSlice) {
+        guard let tls, state == .open else { return offer(bytes) }
+        let (plaintext, status) = tls.decrypt(bytes)
+        if tls.hasOutput { enqueue([]) }
+        offer(plaintext[...])
+        if status == .closedByPeer { endInput() } else if status == .failed { finish() }
+    }
+
+    private func endInput() {
+        hasInputEnded = true
+        handler?.inputEnded()
+        revisitLater()
     }
 
     private func offer(_ input: ByteSlice) {
@@ -149,6 +183,7 @@ package final class TCPStream: EventSource {
         guard state == .open else { return }
         setDeadline(loop.now + Self.finishTime)
         state = .finishing
+        if tls != nil { enqueue([]) }
         held?.unread = []
         revisitLater()
         handler.take()?.detached()
@@ -159,7 +194,7 @@ package final class TCPStream: EventSource {
         guard state != .closed else { return }
         if isBlocked { socket.resetOnClose() }
         if batchIndex != Self.notBatched { loop.sends.sends[Int(batchIndex)].bytes = [] }
-        (state, held, batchIndex) = (.closed, nil, Self.notBatched)
+        (state, held, tls, batchIndex) = (.closed, nil, nil, Self.notBatched)
         socket.close()
         loop.unregister(slot: slot)
         if isDraining { loop.drainingStreamCount -= 1 }
@@ -193,7 +228,7 @@ package final class TCPStream: EventSource {
             held?.unread = []
             offer(unread)
         }
-        if state == .finishing, unsentByteCount == 0 {
+        if state == .finishing, batchIndex == Self.notBatched, !isBlocked {
             state = .lingering
             socket.finishSending()
             loop.setDeadline(loop.now + Self.lingerTime, slot: slot)

@@ -16,6 +16,15 @@ package struct HTTPResponse: Sendable {
         case close
     }
 
+    /// How much of the response is sent now.
+    package enum Extent: Sendable {
+        case whole
+        /// The answer to HEAD.
+        case headOnly
+        /// The body follows in chunks or, for HTTP/1.0, until the connection closes.
+        case startOfStream(isChunked: Bool)
+    }
+
     package var status: HTTPStatus
     package var contentType: StaticString?
     package var headers: [Header]
@@ -35,7 +44,7 @@ package struct HTTPResponse: Sendable {
 
     package init(_ error: HTTPError) { self.init(error.status, text: error.description, headers: error.headers) }
 
-    package func serialized(persistence: Persistence = .implied, omittingBody: Bool = false) -> Bytes {
+    package func serialized(persistence: Persistence = .implied, extent: Extent = .whole) -> Bytes {
         var output = Bytes(capacity: 128 + headers.count * 64 + body.count)
         output.append("HTTP/1.1 ")
         output.append(decimal: status.rawValue)
@@ -45,7 +54,9 @@ package struct HTTPResponse: Sendable {
             output.append("\r\nContent-Type: ")
             output.append(contentType)
         }
-        if status.allowsBody {
+        if case .startOfStream(let isChunked) = extent {
+            if isChunked { output.append("\r\nTransfer-Encoding: chunked") }
+        } else if status.allowsBody {
             output.append("\r\nContent-Length: ")
             output.append(decimal: body.count)
         }
@@ -61,7 +72,12 @@ package struct HTTPResponse: Sendable {
             output.append(text: header.value)
         }
         output.append("\r\n\r\n")
-        if !omittingBody { output += body }
+        if case .whole = extent { output += body }
         return output
+    }
+
+    /// An empty chunk ends the body (RFC 9112 section 7.1).
+    package static func chunk(_ bytes: ByteSlice) -> Bytes {
+        Bytes("\(String(bytes.count, radix: 16))\r\n".utf8) + bytes + [.carriageReturn, .lineFeed]
     }
 }

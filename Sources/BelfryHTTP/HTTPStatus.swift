@@ -2,6 +2,7 @@ package enum HTTPStatus: Int, Sendable {
     case `continue` = 100
     case switchingProtocols = 101
     case ok = 200
+    case noContent = 204
     case badRequest = 400
     case unauthorized = 401
     case forbidden = 403
@@ -11,6 +12,7 @@ package enum HTTPStatus: Int, Sendable {
     case contentTooLarge = 413
     case expectationFailed = 417
     case upgradeRequired = 426
+    case tooManyRequests = 429
     case headersTooLarge = 431
     case notImplemented = 501
     case serviceUnavailable = 503
@@ -21,6 +23,7 @@ package enum HTTPStatus: Int, Sendable {
         case .continue: "Continue"
         case .switchingProtocols: "Switching Protocols"
         case .ok: "OK"
+        case .noContent: "No Content"
         case .badRequest: "Bad Request"
         case .unauthorized: "Unauthorized"
         case .forbidden: "Forbidden"
@@ -30,6 +33,7 @@ package enum HTTPStatus: Int, Sendable {
         case .contentTooLarge: "Content Too Large"
         case .expectationFailed: "Expectation Failed"
         case .upgradeRequired: "Upgrade Required"
+        case .tooManyRequests: "Too Many Requests"
         case .headersTooLarge: "Request Header Fields Too Large"
         case .notImplemented: "Not Implemented"
         case .serviceUnavailable: "Service Unavailable"
@@ -38,5 +42,5 @@ package enum HTTPStatus: Int, Sendable {
     }
 
     /// RFC 9110 section 6.4.1.
-    var allowsBody: Bool { rawValue >= 200 }
+    var allowsBody: Bool { rawValue >= 200 && self != .noContent }
 }

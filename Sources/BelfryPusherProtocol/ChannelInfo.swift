@@ -2,9 +2,10 @@ import BelfryCore
 import BelfryJSON
 
 /// A channel's state at one point in its order.
-package struct ChannelInfo: Equatable, Sendable {
+package struct ChannelInfo: Sendable {
     package var subscriptionCount: Int
     package var userCount: Int
+    package var cached: (event: Event, timeLeft: Duration)?
 
     package init(subscriptionCount: Int = 0, userCount: Int = 0) {
         (self.subscriptionCount, self.userCount) = (subscriptionCount, userCount)
@@ -14,14 +15,17 @@ package struct ChannelInfo: Equatable, Sendable {
 /// The attributes that an `info` parameter asks for.
 package struct InfoRequest: Sendable {
     package private(set) var wantsUserCount = false
-    package private(set) var wantsSubscriptionCount = false
+    private var wantsSubscriptionCount = false
+    private var wantsCache = false
 
-    package init(_ list: ByteSlice?) throws(Refusal) {
+    package init(_ list: ByteSlice?, allowsCache: Bool = false) throws(Refusal) {
         for item in (list ?? []).split(separator: UInt8(ascii: ",")) {
             switch item.trimmed {
             case "user_count": wantsUserCount = true
             case "subscription_count": wantsSubscriptionCount = true
-            default: throw Refusal("info may list user_count and subscription_count, not \(item.quoted).")
+            case "cache" where allowsCache: wantsCache = true
+            case "cache": throw Refusal("info may list cache only in a query for one cache channel.")
+            default: throw Refusal("info may list user_count, subscription_count and cache, not \(item.quoted).")
             }
         }
     }
@@ -30,5 +34,11 @@ package struct InfoRequest: Sendable {
     package func write(_ info: ChannelInfo, of channel: ChannelName, to json: inout JSONWriter) {
         if wantsUserCount, channel.kind == .presence { json.add("user_count", info.userCount) }
         if wantsSubscriptionCount { json.add("subscription_count", info.subscriptionCount) }
+        guard wantsCache else { return }
+        guard let cached = info.cached else { return json.add("cache", Int?.none) }
+        json.addObject("cache") { cache in
+            cache.add("data", cached.event.data)
+            cache.add("ttl", cached.timeLeft.secondsRoundedUp)
+        }
     }
 }

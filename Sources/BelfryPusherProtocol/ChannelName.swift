@@ -9,13 +9,34 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
         /// Private, with data that the backend has encrypted. The server holds no key.
         case encrypted
         case presence
+        /// Carries events from the backend to one signed-in user.
+        case toUser
+        /// The server's own record of who is signed in as one user, and who watches them.
+        case identity
     }
 
     private static var maxLength: Int { 200 }
 
+    private static var toUserPrefix: StaticString { "#server-to-user-" }
+    private static var identityPrefix: StaticString { "#user-" }
+
     private let name: ByteString
 
+    private init(unchecked name: ByteString) { self.name = name }
+
+    package static func identity(of userID: ByteString) -> ChannelName {
+        var name = Bytes()
+        name.append(identityPrefix)
+        return ChannelName(unchecked: ByteString((name + userID.bytes)[...]))
+    }
+
     package init(_ text: ByteSlice) throws(Refusal) {
+        // A user id may have any characters.
+        guard !text.hasPrefix(Self.toUserPrefix) else {
+            _ = try Member.id(from: text.dropFirst(Self.toUserPrefix.utf8CodeUnitCount))
+            name = ByteString(text)
+            return
+        }
         guard (1...Self.maxLength).contains(text.count) else {
             throw Refusal("A channel name must have 1 to \(Self.maxLength) characters, not \(text.count).")
         }
@@ -37,7 +58,27 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
 
     package var kind: Kind {
         if bytes.hasPrefix("private-") { return bytes.hasPrefix("private-encrypted-") ? .encrypted : .private }
+        if isInternal { return bytes.hasPrefix(Self.toUserPrefix) ? .toUser : .identity }
         return bytes.hasPrefix("presence-") ? .presence : .public
+    }
+
+    /// Whether it exists for the protocol's sake, and so is left out of listings and webhooks.
+    package var isInternal: Bool { name.bytes[0].is("#") }
+
+    /// Whether it remembers its last event for new subscribers.
+    package var isCache: Bool {
+        switch kind {
+        case .public: bytes.hasPrefix("cache-")
+        case .private: bytes.hasPrefix("private-cache-")
+        case .encrypted: bytes.hasPrefix("private-encrypted-cache-")
+        case .presence: bytes.hasPrefix("presence-cache-")
+        case .toUser, .identity: false
+        }
+    }
+
+    /// Whose internal channel it is.
+    package var userID: ByteString {
+        ByteString(bytes.dropFirst((kind == .toUser ? Self.toUserPrefix : Self.identityPrefix).utf8CodeUnitCount))
     }
 
     package func write(to output: inout Bytes) { name.write(to: &output) }

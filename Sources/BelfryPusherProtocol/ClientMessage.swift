@@ -5,6 +5,7 @@ import BelfryJSON
 package enum ClientMessage: Sendable {
     case ping
     case pong
+    case signIn(SignInRequest)
     case subscribe(SubscribeRequest)
     case unsubscribe(ChannelName)
     case clientEvent(Event, ChannelName)
@@ -17,6 +18,8 @@ package enum ClientMessage: Sendable {
             self = .ping
         case "pusher:pong":
             self = .pong
+        case "pusher:signin":
+            self = .signIn(try SignInRequest(data: Self.data(of: message)))
         case "pusher:subscribe":
             self = .subscribe(try SubscribeRequest(data: Self.data(of: message)))
         case "pusher:unsubscribe":

@@ -23,6 +23,15 @@ package struct Credentials: Sendable {
         try verify(auth: request.auth, of: signed[...])
     }
 
+    /// Checks that the app's backend vouches for this connection's user.
+    package func authenticate(_ request: SignInRequest, for id: SocketID) throws(Refusal) {
+        var signed = Bytes()
+        id.write(to: &signed)
+        signed.append("::user::")
+        signed += request.userData.decoded
+        try verify(auth: request.auth, of: signed[...])
+    }
+
     /// An `auth` is the app's key, a colon, and a signature.
     private func verify(auth: ByteSlice?, of signed: ByteSlice) throws(Refusal) {
         guard var signature = auth, signature.find(UInt8(ascii: ":")) != nil else {

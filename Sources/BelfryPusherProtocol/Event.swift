@@ -37,12 +37,14 @@ package struct Event: Sendable {
         return copy
     }
 
-    package func message(on channel: ChannelName) -> Bytes {
-        var output = Bytes(capacity: byteCount + channel.bytes.count)
+    package func message(on channel: ChannelName?) -> Bytes {
+        var output = Bytes(capacity: byteCount + (channel?.bytes.count ?? 0))
         output.append(#"{"event":"#)
         name.write(to: &output)
-        output.append(#","channel":"#)
-        channel.write(to: &output)
+        if let channel, channel.kind != .identity {
+            output.append(#","channel":"#)
+            channel.write(to: &output)
+        }
         output.append(#","data":"#)
         data.write(to: &output)
         if let userID {
@@ -51,6 +53,16 @@ package struct Event: Sendable {
         }
         output.append("}")
         return output
+    }
+}
+
+extension Event {
+    package static let cacheMiss = Event(name: JSONString("pusher:cache_miss"), data: JSONString("{}"))
+
+    package static func subscriptionCount(_ count: Int) -> Event {
+        Event(
+            name: JSONString("pusher_internal:subscription_count"),
+            data: JSONString { $0.add("subscription_count", count) })
     }
 }
 

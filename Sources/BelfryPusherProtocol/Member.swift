@@ -17,14 +17,22 @@ package struct Member: Sendable {
             throw Refusal("channel_data has \(channelData.count) bytes, over max_member_bytes (\(maxBytes)).")
         }
         let user = try JSONValue(object: channelData, named: "channel_data")
-        // The user 1 and the user "1" are the same.
-        guard let value = user["user_id"], let id = value.kind == .number ? value.raw : value.string?.decoded,
-            (1...Self.maxIDLength).contains(id.scalarCount)
-        else {
-            throw Refusal("channel_data needs a user_id: a number, or a string of 1 to \(Self.maxIDLength) characters.")
+        guard let id = user["user_id"] else { throw Refusal("channel_data needs a user_id.") }
+        self.init(id: try Self.id(from: id), info: user["user_info"])
+    }
+
+    init(id: ByteString, info: JSONValue?) { (self.id, self.info) = (id, info.map { RawJSON(Bytes($0.raw)) }) }
+
+    /// The user 1 and the user "1" are the same.
+    static func id(from value: JSONValue) throws(Refusal) -> ByteString {
+        try id(from: value.kind == .number ? value.raw : value.string?.decoded ?? [])
+    }
+
+    package static func id(from text: ByteSlice) throws(Refusal) -> ByteString {
+        guard text.isUTF8, (1...maxIDLength).contains(text.scalarCount) else {
+            throw Refusal("A user_id must be a number, or a string of 1 to \(maxIDLength) characters.")
         }
-        self.id = ByteString(id)
-        info = user["user_info"].map { RawJSON(Bytes($0.raw)) }
+        return ByteString(text)
     }
 }
 

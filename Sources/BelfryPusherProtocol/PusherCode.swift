@@ -8,6 +8,7 @@ package enum PusherCode: UInt16, Sendable {
     case invalidVersion = 4006
     case unsupportedProtocol = 4007
     case noProtocol = 4008
+    case unauthorized = 4009
 
     // Reconnect after a pause.
     case overCapacity = 4100
@@ -16,8 +17,9 @@ package enum PusherCode: UInt16, Sendable {
     case reconnect = 4200
     case pongNotReceived = 4201
 
-    // In events only. As a close code, it would stop pusher-js for good.
+    // In events only. As close codes, they would stop pusher-js for good.
     case clientEventRateExceeded = 4301
+    case watchlistTruncated = 4302
 }
 
 /// Why the server ends a connection.

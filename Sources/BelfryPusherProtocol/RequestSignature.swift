@@ -7,7 +7,9 @@ extension Credentials {
     private static var maxClockSkewSeconds: Int { 600 }
 
     /// Checks that an HTTP API request comes from the app's backend, recently and unchanged.
-    package func authenticate(_ request: HTTPRequest, query: HTTPQuery, unixSeconds: Int) throws(Refusal) {
+    package func authenticate(_ request: HTTPRequest, query: HTTPQuery, pathPrefix: ByteSlice = [], unixSeconds: Int)
+        throws(Refusal)
+    {
         func required(_ name: StaticString) throws(Refusal) -> ByteSlice {
             guard let value = query[name] else { throw Refusal("The query parameter \(name) is missing.") }
             return value
@@ -15,7 +17,7 @@ extension Credentials {
         guard try required("auth_key").equals(key.slice) else { throw Refusal("auth_key is not this app's key.") }
         guard try required("auth_version") == "1.0" else { throw Refusal("auth_version must be 1.0.") }
         try Self.check(timestamp: required("auth_timestamp"), unixSeconds: unixSeconds)
-        try check(signature: required("auth_signature"), of: request, query: query)
+        try check(signature: required("auth_signature"), of: request, query: query, pathPrefix: pathPrefix)
         guard !request.body.isEmpty || query["body_md5"] != nil else { return }
         guard Bytes(hex: try required("body_md5")) == Digest.md5(request.body[...]) else {
             throw Refusal("body_md5 is not the MD5 of the \(request.body.count) bytes that arrived.")
@@ -34,11 +36,17 @@ extension Credentials {
         }
     }
 
-    /// SDKs sign the path before their HTTP library escapes it, if it does. So both forms are tried.
-    private func check(signature: ByteSlice, of request: HTTPRequest, query: HTTPQuery) throws(Refusal) {
+    /// SDKs sign the path before their HTTP library escapes it, if it does. Some sign a prefix and some do not, and a
+    /// proxy may have removed it. So each of these forms is tried.
+    private func check(signature: ByteSlice, of request: HTTPRequest, query: HTTPQuery, pathPrefix: ByteSlice)
+        throws(Refusal)
+    {
         let expected = Self.signedString(request.method, request.path.percentDecoded, query)
         if secret.verify(hex: signature, of: expected[...]) { return }
-        if secret.verify(hex: signature, of: Self.signedString(request.method, request.path, query)[...]) { return }
+        for path in [request.path.percentDecoded, request.path] {
+            for form in [path, path.starts(with: pathPrefix) ? path.dropFirst(pathPrefix.count) : pathPrefix + path]
+            where secret.verify(hex: signature, of: Self.signedString(request.method, form, query)[...]) { return }
+        }
         let shown = JSONString(expected.prefix(2048).text).escaped.text
         throw Refusal("Invalid signature. Expected the HMAC-SHA256 of \"\(shown)\", in hexadecimal.")
     }

@@ -30,6 +30,11 @@ package enum ServerMessage {
         }
     }
 
+    package static func signInSucceeded(_ request: SignInRequest) -> Bytes {
+        let data = JSONString { $0.add("user_data", request.userData) }
+        return Event(name: JSONString("pusher:signin_success"), data: data).message(on: nil)
+    }
+
     /// On a presence channel, with its members.
     package static func subscriptionSucceeded(_ channel: ChannelName, members: [Member]?) -> Bytes {
         Event(name: subscriptionSucceededName, data: members.map(roster) ?? emptyObject).message(on: channel)

@@ -5,7 +5,7 @@ import BelfryJSON
 import BelfryPusherProtocol
 import BelfryTransport
 
-/// Answers one authenticated question about an app's channels.
+/// Answers one authenticated request about an app's channels or users.
 struct ChannelQueries {
     let app: App
     let sequencer: any Sequencer
@@ -27,7 +27,7 @@ struct ChannelQueries {
     }
 
     func describe(_ channel: ChannelName, _ query: HTTPQuery) throws(Refusal) {
-        let wanted = try InfoRequest(query["info"])
+        let wanted = try InfoRequest(query["info"], allowsCache: channel.isCache)
         guard !wanted.wantsUserCount || channel.kind == .presence else {
             throw Refusal("user_count is only for presence channels, and \(channel) is not one.")
         }
@@ -46,6 +46,10 @@ struct ChannelQueries {
         sequencer.members(of: app.channel(channel)) { members in
             respond { $0.addObjects("users", members) { user, member in user.add("id", member.id) } }
         }
+    }
+
+    func terminateConnections(of userID: ByteString) {
+        sequencer.terminateUser(of: app.channel(.identity(of: userID))) { respond { _ in } }
     }
 
     private func respond(_ members: (inout JSONWriter) -> Void) {

@@ -13,6 +13,7 @@ struct ChannelsAPI {
         case channels
         case channel(ByteSlice)
         case users(channel: ByteSlice)
+        case terminate(userID: ByteSlice)
 
         init(_ request: HTTPRequest, path: Path) throws(HTTPError) {
             switch (path.first ?? [], path.count, path.last ?? []) {
@@ -21,10 +22,13 @@ struct ChannelsAPI {
             case ("channels", 1, _): self = .channels
             case ("channels", 2, let name): self = .channel(name)
             case ("channels", 3, "users"): self = .users(channel: path[path.startIndex + 1])
+            case ("users", 3..., "terminate_connections"):
+                // SDKs do not escape a slash in the id.
+                self = .terminate(userID: ByteSlice(path.dropFirst().dropLast().joined(separator: [UInt8(ascii: "/")])))
             default: throw .noRoute(for: request)
             }
             switch self {
-            case .events, .batchEvents: try request.requirePost()
+            case .events, .batchEvents, .terminate: try request.requirePost()
             case .channels, .channel, .users: try request.requireGet()
             }
         }
@@ -32,11 +36,17 @@ struct ChannelsAPI {
 
     let apps: AppRegistry
     let hub: Hub
+    let pathPrefix: ByteSlice
 
-    func handle(_ request: HTTPRequest, appID: ByteSlice, path: Path, on connection: HTTPConnection) throws(HTTPError) {
+    /// Without an id, the app is the one whose key the request bears.
+    func handle(_ request: HTTPRequest, appID: ByteSlice?, path: Path, on connection: HTTPConnection) throws(HTTPError)
+    {
         let route = try Route(request, path: path)
         let query = HTTPQuery(request.query)
         let app = try authenticate(request, query: query, appID: appID)
+        guard app.admitRequest(at: connection.stream.loop.now) else {
+            throw .tooManyRequests("This app is over max_requests_per_second.")
+        }
         let queries = ChannelQueries(app: app, sequencer: hub.sequencer, connection: connection)
         let trigger: Trigger
         do {
@@ -46,6 +56,7 @@ struct ChannelsAPI {
             case .channels: return try queries.listChannels(query)
             case .channel(let name): return try queries.describe(ChannelName(name), query)
             case .users(let name): return try queries.listUsers(of: ChannelName(name))
+            case .terminate(let userID): return try queries.terminateConnections(of: Member.id(from: userID))
             }
         } catch {
             throw HTTPError(.badRequest, error.description)
@@ -53,10 +64,14 @@ struct ChannelsAPI {
         try publish(trigger, in: app, on: connection)
     }
 
-    private func authenticate(_ request: HTTPRequest, query: HTTPQuery, appID: ByteSlice) throws(HTTPError) -> App {
-        guard let app = apps.app(id: appID) else { throw HTTPError(.notFound, "No app has the id \(appID.quoted).") }
+    private func authenticate(_ request: HTTPRequest, query: HTTPQuery, appID: ByteSlice?) throws(HTTPError) -> App {
+        guard let app = appID.map(apps.app(id:)) ?? apps.app(key: query["auth_key"] ?? []) else {
+            guard let appID else { throw HTTPError(.unauthorized, "auth_key is not the key of any app.") }
+            throw HTTPError(.notFound, "No app has the id \(appID.quoted).")
+        }
         do {
-            try app.credentials.authenticate(request, query: query, unixSeconds: WallClock.unixSeconds)
+            try app.credentials.authenticate(
+                request, query: query, pathPrefix: pathPrefix, unixSeconds: WallClock.unixSeconds)
         } catch {
             throw HTTPError(.unauthorized, error.description)
         }
@@ -73,7 +88,7 @@ struct ChannelsAPI {
         }
         guard !hub.isShuttingDown else { throw .shuttingDown }
         let publications = trigger.items.map {
-            Publication($0.event, on: app.channel($0.channel), excluding: $0.excluded)
+            Publication($0.event, on: $0.channel, in: app, from: .backend(excluding: $0.excluded))
         }
         let answer = { connection.respond(HTTPResponse(json: trigger.reply($0))) }
         if hub.throttle.isClear {

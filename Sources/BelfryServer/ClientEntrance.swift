@@ -1,5 +1,4 @@
 import BelfryBroker
-import BelfryConfiguration
 import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
@@ -8,36 +7,46 @@ import BelfryPusherProtocol
 import BelfryTransport
 import BelfryWebSocket
 
-/// Turns an upgrade request into a client of an app.
+/// Turns a request to connect into a client of an app, on any transport.
 struct ClientEntrance {
     let node: Node
+    let loop: EventLoop
     let hub: Hub
 
     /// A client is turned away only after the upgrade, since nothing but a close code stops an SDK from retrying.
-    func admit(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
-        let handshake = try WebSocketHandshake(accepting: request, subprotocols: ProtocolVersion.subprotocols)
+    func admitWebSocket(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
+        let handshake = try WebSocketHandshake(
+            accepting: request, subprotocols: ProtocolVersion.subprotocols, allowsCompression: node.settings.compresses)
         let webSocket = connection.upgrade(with: handshake)
+        let isAppPath = path.count == 2 && path.first.map { $0 == "app" } == true
+        webSocket.delegate = admit(request, key: isAppPath ? path.last : nil, transport: webSocket)
+    }
+
+    /// Greets the client, or else tells it why not and closes the transport.
+    func admit(_ request: HTTPRequest, key: ByteSlice?, transport: any ClientTransport) -> Client? {
         do {
-            let client = try makeClient(request, path: path, transport: webSocket)
-            webSocket.delegate = client
+            let client = try makeClient(request, key: key, transport: transport)
             client.greet(activityTimeout: node.settings.activityTimeout)
+            if client.app.settings.requiresAuthorizedConnections {
+                loop.schedule(after: client.app.settings.authorizationTimeout, client.dismissUnlessAuthorized)
+            }
+            return client
         } catch {
             node.log.debug("refused a client", ["code": Int(error.code.rawValue), "reason": error.message])
-            webSocket.send(.text(ServerMessage.error(error.message, code: error.code)))
-            webSocket.close(code: error.code.rawValue, reason: error.message)
+            hub.turnAway(transport, error)
+            return nil
         }
     }
 
-    private func makeClient(_ request: HTTPRequest, path: Path, transport: any ClientTransport) throws(Dismissal)
+    private func makeClient(_ request: HTTPRequest, key: ByteSlice?, transport: any ClientTransport) throws(Dismissal)
         -> Client
     {
-        guard path.count == 2, let first = path.first, first == "app", let key = path.last else {
-            throw Dismissal(.pathNotFound, "Connect to /app/KEY, not \(request.path.quoted).")
-        }
+        guard let key else { throw Dismissal(.pathNotFound, "Connect to /app/KEY, not \(request.path.quoted).") }
         guard let app = node.apps.app(key: key) else {
             throw Dismissal(.unknownApp, "No app has the key \(key.quoted).")
         }
         try ProtocolVersion.check(in: HTTPQuery(request.query))
+        try app.origins.check(request.headers["origin"])
         // Not 4200, or the client would be back at once, again and again.
         guard !hub.isShuttingDown else { throw Dismissal(.overCapacity, "The server is shutting down.") }
         guard node.hasRoomForClient else {

@@ -2,6 +2,7 @@ import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
 import BelfryEventLoop
+import BelfryHTTP
 import BelfryLogging
 import BelfrySystem
 import BelfryTransport
@@ -28,15 +29,25 @@ final class Node: Sendable {
     let transportSettings: TransportSettings
     let apps: AppRegistry
     let log: Logger
+    let certificate: Certificate?
+    let proxies: TrustedProxies
+    let addresses: AddressLimiter
     let workers: [WorkerHandle]
     let directory: ChannelDirectory
     /// Past this many sockets new clients are turned away, so that descriptors remain for the HTTP API.
     let maxSocketsForClients: Int
+    /// These hold no descriptor between requests, so they have a limit of the same size to themselves.
+    let fallbackSessions = UsageCount()
     let publishingWorkers = UsageCount()
     let undrainedWorkers = UsageCount()
 
-    init(settings: ServerSettings, apps: AppRegistry, log: Logger) throws(SystemError) {
-        (self.settings, self.apps, self.log) = (settings, apps, log)
+    init(
+        settings: ServerSettings, apps: AppRegistry, certificate: Certificate?, observer: (any ActivityObserver)?,
+        log: Logger
+    ) throws(SystemError) {
+        (self.settings, self.apps, self.certificate, self.log) = (settings, apps, certificate, log)
+        proxies = TrustedProxies(settings.trustedProxies)
+        addresses = AddressLimiter(perSecond: settings.maxAddressRequestsPerSecond, proxies: proxies)
         transportSettings = TransportSettings(
             maxHeaderBytes: settings.maxHeaderBytes, maxBodyBytes: settings.maxBodyBytes,
             maxMessageBytes: settings.maxMessageBytes, requestTimeout: settings.requestTimeout,
@@ -45,10 +56,14 @@ final class Node: Sendable {
         let descriptorLimit = Process.raiseDescriptorLimit()
         maxSocketsForClients = descriptorLimit - min(descriptorLimit / 8, 512) - 16 - 3 * settings.workers
         workers = try (0..<settings.workers).map { _ throws(SystemError) in try WorkerHandle() }
-        directory = ChannelDirectory(inboxes: workers.map(\.inbox))
+        directory = ChannelDirectory(
+            inboxes: workers.map(\.inbox), maxCacheBytes: settings.maxCacheBytes, observer: observer
+        ) { .now }
     }
 
-    var hasRoomForClient: Bool { workers.reduce(0) { $0 + $1.openSockets.count } <= maxSocketsForClients }
+    var hasRoomForClient: Bool {
+        max(workers.reduce(0) { $0 + $1.openSockets.count }, fallbackSessions.count) <= maxSocketsForClients
+    }
 
     func tellAllWorkers(_ command: Worker.Command) {
         for worker in workers { worker.commands.post(command) }

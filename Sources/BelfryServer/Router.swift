@@ -1,26 +1,36 @@
 import BelfryBroker
 import BelfryCore
+import BelfryEventLoop
 import BelfryHTTP
 import BelfryLogging
 import BelfryTransport
 import BelfryWebSocket
 
+/// The decoded segments of a path that have not been matched yet.
+typealias Path = ArraySlice<ByteSlice>
+
 /// Sends each of one worker's requests to the part that answers it.
 final class Router: HTTPService {
     private let node: Node
     private let hub: Hub
+    private let prefix: [ByteSlice]
     private let entrance: ClientEntrance
     private let api: ChannelsAPI
+    private let fallbacks: FallbackGateway
 
-    init(node: Node, hub: Hub) {
-        (self.node, self.hub) = (node, hub)
-        entrance = ClientEntrance(node: node, hub: hub)
-        api = ChannelsAPI(apps: node.apps, hub: hub)
+    init(entrance: ClientEntrance, worker: Int) {
+        (node, hub, self.entrance) = (entrance.node, entrance.hub, entrance)
+        prefix = node.settings.pathPrefix.split(separator: "/").map { ByteSlice($0.utf8) }
+        api = ChannelsAPI(apps: node.apps, hub: hub, pathPrefix: ByteSlice(node.settings.pathPrefix.utf8))
+        fallbacks = FallbackGateway(node: node, worker: worker)
     }
 
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError) {
+        let segments = request.segments
         do {
-            try route(request, path: request.segments[...], on: connection)
+            // The prefix is optional, since a proxy may have removed it.
+            try route(
+                request, path: segments.dropFirst(segments.starts(with: prefix) ? prefix.count : 0), on: connection)
         } catch {
             node.log.debug(
                 "refused a request",
@@ -30,12 +40,24 @@ final class Router: HTTPService {
     }
 
     private func route(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
+        func limitAddress() throws(HTTPError) {
+            try node.addresses.admit(
+                node.addresses.address(of: request, on: connection), at: connection.stream.loop.now)
+        }
         if WebSocketHandshake.isRequested(by: request) {
-            return try entrance.admit(request, path: path, on: connection)
+            try limitAddress()
+            return try entrance.admitWebSocket(request, path: path, on: connection)
         }
         switch (path.first ?? [], path.count) {
         case ("apps", 3...):
+            try limitAddress()
             try api.handle(request, appID: path[path.startIndex + 1], path: path.dropFirst(2), on: connection)
+        case ("users", 3...):
+            // The Python SDK leaves the app out of this one route.
+            try limitAddress()
+            try api.handle(request, appID: nil, path: path, on: connection)
+        case ("app", 5), ("pusher", 6):
+            fallbacks.handle(request, path: path.suffix(5), on: connection)
         case ("app", 2):
             throw HTTPError(
                 .upgradeRequired, "This address is for WebSockets. A proxy may have dropped the Upgrade header.",
@@ -50,33 +72,5 @@ final class Router: HTTPService {
         default:
             throw .noRoute(for: request)
         }
-    }
-}
-
-/// The decoded segments of a path that have not been matched yet.
-typealias Path = ArraySlice<ByteSlice>
-
-extension HTTPError {
-    static let shuttingDown = HTTPError(
-        .serviceUnavailable, "The server is shutting down.", headers: [.init("Retry-After", "1")])
-
-    static func noRoute(for request: HTTPRequest) -> HTTPError {
-        HTTPError(.notFound, "There is nothing at \(request.path.quoted).")
-    }
-}
-
-extension HTTPRequest {
-    func requireGet() throws(HTTPError) {
-        guard method == "GET" || method == "HEAD" else { throw wrongMethod(allowed: "GET, HEAD") }
-    }
-
-    func requirePost() throws(HTTPError) {
-        guard method == "POST" else { throw wrongMethod(allowed: "POST") }
-    }
-
-    private func wrongMethod(allowed: String) -> HTTPError {
-        HTTPError(
-            .methodNotAllowed, "\(path.quoted) takes \(allowed), not \(method.quoted).",
-            headers: [.init("Allow", allowed)])
     }
 }

@@ -10,14 +10,18 @@ package struct StartupError: Error, CustomStringConvertible {
 
 /// A running Belfry: its listening sockets and its worker threads.
 package final class Server {
+    package static var tickInterval: Duration { .milliseconds(500) }
+
     package let addresses: [SocketAddress]
     private let node: Node
 
     package init(settings: ServerSettings, apps: [AppSettings], log: Logger) throws(StartupError) {
+        let certificate = try Self.loadCertificate(settings)
         let listeners = try Listeners(host: settings.host, port: settings.port)
         addresses = listeners.addresses
         do {
-            node = try Node(settings: settings, apps: AppRegistry(apps), log: log)
+            node = try Node(
+                settings: settings, apps: AppRegistry(apps), certificate: certificate, observer: nil, log: log)
             for index in 0..<settings.workers {
                 try Worker.start(index: index, node: node, listeners: listeners.sockets)
             }
@@ -25,6 +29,26 @@ package final class Server {
             throw StartupError(description: "cannot start \(settings.workers) workers: \(error)")
         }
     }
+
+    private static func loadCertificate(_ settings: ServerSettings) throws(StartupError) -> Certificate? {
+        guard let path = settings.tlsCertificatePath else {
+            guard settings.tlsKeyPath == nil else {
+                throw StartupError(description: "tls_key is set, but tls_cert is not")
+            }
+            return nil
+        }
+        do { return try Certificate(certificatePath: path, keyPath: settings.tlsKeyPath) } catch {
+            throw StartupError(description: error.description)
+        }
+    }
+
+    /// Does the chores that no worker may wait for. Call it every `tickInterval`.
+    package func tick() {
+        node.directory.tick()
+        node.certificate?.reload(onlyIfChanged: true, log: node.log)
+    }
+
+    package func reload() { node.certificate?.reload(onlyIfChanged: false, log: node.log) }
 
     /// Stops taking work, delivers what was accepted, and asks every client to reconnect. It does not wait for that.
     package func beginShutdown() { node.tellAllWorkers(.stopPublishing) }

@@ -7,6 +7,7 @@ import BelfryTransport
 // The broker and the transport know nothing of each other. These two conformances join them.
 
 extension WebSocketConnection: ClientTransport {
+    package var framing: Framing { compression == .bothWays ? .compressedWebSocket : .webSocket }
     package var isBlocked: Bool { stream.isBlocked }
     package var unsentByteCount: Int { stream.unsentByteCount }
 

@@ -11,6 +11,8 @@ import BelfryTransport
 final class Worker {
     enum Command: Sendable {
         case adopt(Socket)
+        case fallback(FallbackRequest)
+        case run(@Sendable () -> Void)
         /// The first step of a shutdown: refuse triggers and new clients. Health checks are answered to the end.
         case stopPublishing
         /// The second, once no worker can publish any more: deliver what is left, and close.
@@ -21,10 +23,10 @@ final class Worker {
     private let node: Node
     private let loop: EventLoop
     private let hub: Hub
-    private let router: Router
+    private let doorway: Doorway
+    private let fallbacks: FallbackSessions
     private var commands: [Command] = []
     private var isDraining = false
-    private var acceptWarnings = RateLimiter()
 
     private var handle: Node.WorkerHandle { node.workers[index] }
 
@@ -47,7 +49,9 @@ final class Worker {
         hub = Hub(
             inbox: node.workers[index].inbox, sequencer: LocalSequencer(directory: node.directory, worker: index),
             throttle: Throttle(inboxes: node.workers.map(\.inbox), limits: limits), limits: limits)
-        router = Router(node: node, hub: hub)
+        let entrance = ClientEntrance(node: node, loop: loop, hub: hub)
+        doorway = Doorway(node: node, loop: loop, service: Router(entrance: entrance, worker: index))
+        fallbacks = FallbackSessions(entrance: entrance)
     }
 
     private func run(listeners: [Socket]) {
@@ -59,18 +63,23 @@ final class Worker {
             commands.forEach(obey)
             commands.removeAll(keepingCapacity: true)
             let hasMoreToDeliver = hub.deliver()
-            if isDraining, loop.drainingStreamCount == 0 {
+            let hasMoreToSettle = fallbacks.settle()
+            if isDraining, loop.drainingStreamCount == 0, fallbacks.isEmpty {
                 isDraining = false
                 node.undrainedWorkers.release()
             }
-            return hasMoreToDeliver ? .now : hub.throttle.hasWaiters ? .inAMillisecond : .whenWoken
+            return hasMoreToDeliver || hasMoreToSettle ? .now : hub.throttle.hasWaiters ? .inAMillisecond : .whenWoken
         }
     }
 
     private func obey(_ command: Command) {
         switch command {
         case .adopt(let socket):
-            adopt(socket)
+            doorway.admit(socket)
+        case .fallback(let request):
+            fallbacks.handle(request)
+        case .run(let action):
+            action()
         case .stopPublishing:
             hub.throttle.releaseWaiters(regardlessOfLag: true)
             hub.isShuttingDown = true
@@ -79,6 +88,7 @@ final class Worker {
             isDraining = true
             hub.seal()
             loop.shutDownStreams()
+            fallbacks.shutDown()
         }
     }
 
@@ -92,23 +102,10 @@ final class Worker {
             for other in node.workers.indices
             where node.workers[other].openSockets.count < node.workers[chosen].openSockets.count { chosen = other }
             node.workers[chosen].openSockets.acquire()
-            if chosen == index { adopt(socket) } else { node.workers[chosen].commands.post(.adopt(socket)) }
+            if chosen == index { doorway.admit(socket) } else { node.workers[chosen].commands.post(.adopt(socket)) }
         case .failure(let error):
-            warnCannotAccept(error)
+            doorway.warn(error)
         }
-    }
-
-    private func adopt(_ socket: Socket) {
-        do {
-            HTTPConnection(
-                stream: try TCPStream(socket: socket, on: loop), settings: node.transportSettings, service: router)
-        } catch {
-            warnCannotAccept(error)
-        }
-    }
-
-    private func warnCannotAccept(_ error: SystemError) {
-        if acceptWarnings.admit(perSecond: 1, at: loop.now) { node.log.warning("cannot accept", ["error": error]) }
     }
 
     private func logDismissal(of client: Client, _ dismissal: Dismissal) {

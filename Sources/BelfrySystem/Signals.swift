@@ -5,12 +5,13 @@ import Glibc
 /// Receives signals by waiting for them, so that no code runs in a signal handler.
 package struct Signals {
     package enum Signal: CaseIterable, Sendable {
-        case interrupt, terminate
+        case interrupt, terminate, hangUp
 
         fileprivate var number: Int32 {
             switch self {
             case .interrupt: SIGINT
             case .terminate: SIGTERM
+            case .hangUp: SIGHUP
             }
         }
     }
@@ -19,7 +20,9 @@ package struct Signals {
 
     /// Call this before starting any thread: each inherits the mask.
     package init() {
+        // The calls that raise these report an error too.
         signal(SIGPIPE, SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN)
         sigemptyset(&awaited)
         for signal in Signal.allCases { sigaddset(&awaited, signal.number) }
         pthread_sigmask(SIG_BLOCK, &awaited, nil)

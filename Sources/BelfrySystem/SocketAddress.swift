@@ -8,23 +8,16 @@ package struct SocketAddress: Equatable, Sendable, CustomStringConvertible {
         package let description: String
     }
 
-    /// Four bytes or sixteen.
-    package let host: Bytes
+    package let host: IPAddress
     package var port: Int
 
-    package init(host: Bytes, port: Int) { (self.host, self.port) = (host, port) }
+    package init(host: IPAddress, port: Int) { (self.host, self.port) = (host, port) }
 
-    package var isIPv6: Bool { host.count == 16 }
-    package var isWildcard: Bool { host.allSatisfy { $0 == 0 } }
+    package var isIPv6: Bool { !host.isIPv4 }
+    package var isWildcard: Bool { host.bytes.allSatisfy { $0 == 0 } }
     var family: Int32 { isIPv6 ? AF_INET6 : AF_INET }
 
-    package var hostText: String {
-        var text = [CChar](repeating: 0, count: Int(INET6_ADDRSTRLEN))
-        inet_ntop(family, host, &text, socklen_t(text.count))
-        return String(decoding: text.prefix { $0 != 0 }.map(UInt8.init), as: UTF8.self)
-    }
-
-    package var description: String { isIPv6 ? "[\(hostText)]:\(port)" : "\(hostText):\(port)" }
+    package var description: String { isIPv6 ? "[\(host)]:\(port)" : "\(host):\(port)" }
 
     /// Every address of a host, which may be a name or a literal. This can block on DNS.
     package static func resolve(host: String, port: Int) throws(ResolutionError) -> [SocketAddress] {
@@ -49,10 +42,14 @@ package struct SocketAddress: Equatable, Sendable, CustomStringConvertible {
         switch Int32(address.pointee.sa_family) {
         case AF_INET:
             let address = UnsafeRawPointer(address).load(as: sockaddr_in.self)
-            self.init(host: withUnsafeBytes(of: address.sin_addr, Bytes.init), port: Int(address.sin_port.bigEndian))
+            self.init(
+                host: withUnsafeBytes(of: address.sin_addr) { IPAddress(bytes: $0) },
+                port: Int(address.sin_port.bigEndian))
         case AF_INET6:
             let address = UnsafeRawPointer(address).load(as: sockaddr_in6.self)
-            self.init(host: withUnsafeBytes(of: address.sin6_addr, Bytes.init), port: Int(address.sin6_port.bigEndian))
+            self.init(
+                host: withUnsafeBytes(of: address.sin6_addr) { IPAddress(bytes: $0) },
+                port: Int(address.sin6_port.bigEndian))
         default:
             return nil
         }
@@ -80,12 +77,12 @@ package struct SocketAddress: Equatable, Sendable, CustomStringConvertible {
         if isIPv6 {
             var address = sockaddr_in6()
             (address.sin6_family, address.sin6_port) = (sa_family_t(family), UInt16(port).bigEndian)
-            withUnsafeMutableBytes(of: &address.sin6_addr) { $0.copyBytes(from: host) }
+            withUnsafeMutableBytes(of: &address.sin6_addr) { $0.copyBytes(from: host.bytes) }
             return pass(address)
         }
         var address = sockaddr_in()
         (address.sin_family, address.sin_port) = (sa_family_t(family), UInt16(port).bigEndian)
-        withUnsafeMutableBytes(of: &address.sin_addr) { $0.copyBytes(from: host) }
+        withUnsafeMutableBytes(of: &address.sin_addr) { $0.copyBytes(from: host.bytes) }
         return pass(address)
     }
 }

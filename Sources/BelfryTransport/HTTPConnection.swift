@@ -1,10 +1,11 @@
 import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
+import BelfrySystem
 import BelfryWebSocket
 
 package protocol HTTPService: AnyObject {
-    /// Answers each request exactly once, now or later: with `respond`, with `upgrade`, or by throwing.
+    /// Answers each request exactly once, now or later: with `respond`, `beginStream` or `upgrade`, or by throwing.
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError)
 }
 
@@ -13,12 +14,16 @@ package protocol HTTPService: AnyObject {
 package final class HTTPConnection: StreamHandler {
     private enum State {
         case reading
-        case answering(HTTPResponse.Persistence, isHead: Bool)
+        case answering(HTTPResponse.Persistence, isHead: Bool, isHTTP10: Bool)
+        case streaming(isChunked: Bool)
         case over
     }
 
     package let stream: TCPStream
-    private let settings: TransportSettings
+    /// For a request that is answered much later: called if the peer leaves before the answer is complete.
+    package var onHangUp: (() -> Void)?
+    private let context: TransportContext
+    private var knownPeerAddress: IPAddress?
     private let service: any HTTPService
     private var parser: HTTPRequestParser
     private var state = State.reading
@@ -27,37 +32,67 @@ package final class HTTPConnection: StreamHandler {
     private var closesAfterAnswer = false
 
     @discardableResult
-    package init(stream: TCPStream, settings: TransportSettings, service: any HTTPService) {
-        (self.stream, self.settings, self.service) = (stream, settings, service)
+    package init(stream: TCPStream, context: TransportContext, service: any HTTPService, peerAddress: IPAddress? = nil)
+    {
+        (self.stream, self.context, self.service, knownPeerAddress) = (stream, context, service, peerAddress)
+        let settings = context.settings
         parser = HTTPRequestParser(maxHeaderBytes: settings.maxHeaderBytes, maxBodyBytes: settings.maxBodyBytes)
         stream.handler = self
         stream.setDeadline(stream.loop.now + settings.requestTimeout)
     }
 
+    private var settings: TransportSettings { context.settings }
+
+    /// Where the connection comes from: by its PROXY header if it had one, or else by the kernel.
+    package var peerAddress: IPAddress? {
+        if knownPeerAddress == nil { knownPeerAddress = stream.socket.peerAddress?.host }
+        return knownPeerAddress
+    }
+
     package func respond(_ response: HTTPResponse) {
-        guard case .answering(var persistence, let isHead) = state else { return }
+        guard case .answering(var persistence, let isHead, _) = state else { return }
+        onHangUp = nil
         if closesAfterAnswer { persistence = .close }
-        stream.write(response.serialized(persistence: persistence, omittingBody: isHead)[...])
+        stream.write(response.serialized(persistence: persistence, extent: isHead ? .headOnly : .whole)[...])
         guard persistence != .close else { return stream.finish() }
         (state, isTimingRequest) = (.reading, false)
         stream.setDeadline(stream.loop.now + settings.keepAliveTimeout)
         stream.resumeReading()
     }
 
+    /// Sends a head whose body follows bit by bit. The connection ends with that body.
+    package func beginStream(_ head: HTTPResponse) {
+        guard case .answering(_, _, let isHTTP10) = state else { return }
+        state = .streaming(isChunked: !isHTTP10)
+        stream.write(head.serialized(persistence: .close, extent: .startOfStream(isChunked: !isHTTP10))[...])
+    }
+
+    package func continueStream(with bytes: ByteSlice) {
+        guard case .streaming(let isChunked) = state, !bytes.isEmpty else { return }
+        stream.write(isChunked ? HTTPResponse.chunk(bytes)[...] : bytes)
+    }
+
+    package func endStream() {
+        guard case .streaming(let isChunked) = state else { return }
+        onHangUp = nil
+        if isChunked { stream.write(HTTPResponse.chunk([])[...]) }
+        stream.finish()
+    }
+
     /// Hands the stream over to a WebSocket.
     package func upgrade(with handshake: WebSocketHandshake) -> WebSocketConnection {
         state = .over
         stream.write(handshake.response.serialized()[...])
-        return WebSocketConnection(stream: stream, settings: settings)
+        return WebSocketConnection(stream: stream, context: context, compression: handshake.compression)
     }
 
     private func fail(_ error: HTTPError) {
-        state = .answering(.close, isHead: false)
+        state = .answering(.close, isHead: false, isHTTP10: false)
         respond(HTTPResponse(error))
     }
 
     private func serve(_ request: HTTPRequest) {
-        state = .answering(request.persistence, isHead: request.method == "HEAD")
+        state = .answering(request.persistence, isHead: request.method == "HEAD", isHTTP10: request.isHTTP10)
         do { try service.handle(request, on: self) } catch { respond(HTTPResponse(error)) }
     }
 
@@ -88,19 +123,21 @@ package final class HTTPConnection: StreamHandler {
         fail(HTTPError(.requestTimeout, "The request was not complete within request_timeout (\(limit) s)."))
     }
 
-    package func inputEnded() { shutDown() }
+    package func inputEnded() {
+        if onHangUp == nil { shutDown() } else { stream.close() }
+    }
 
     package func shutDown() {
-        if case .answering = state {
-            closesAfterAnswer = true
-        } else if stream.unsentByteCount > 0 {
-            stream.finish()
-        } else {
-            stream.close()
+        switch state {
+        case .answering, .streaming: closesAfterAnswer = true
+        case .reading, .over: stream.unsentByteCount > 0 ? stream.finish() : stream.close()
         }
     }
 
     package func writabilityChanged() {}
 
-    package func detached() { state = .over }
+    package func detached() {
+        state = .over
+        onHangUp.take()?()
+    }
 }

@@ -1,23 +1,27 @@
 import BelfryWebSocket
 
-/// The limits and timeouts that all of a server's connections share.
-package final class TransportSettings: Sendable {
+package struct TransportSettings: Sendable {
     let maxHeaderBytes: Int
     let maxBodyBytes: Int
+    let maxMessageBytes: Int
     let requestTimeout: Duration
     let keepAliveTimeout: Duration
-    let webSocketRules: WebSocketDecoder.Rules
-    let heartbeat: Heartbeat.Timeouts
+    package let heartbeat: Heartbeat.Timeouts
 
     package init(
         maxHeaderBytes: Int, maxBodyBytes: Int, maxMessageBytes: Int, requestTimeout: Duration,
         keepAliveTimeout: Duration, heartbeat: Heartbeat.Timeouts
     ) {
-        self.maxHeaderBytes = maxHeaderBytes
-        self.maxBodyBytes = maxBodyBytes
-        self.requestTimeout = requestTimeout
-        self.keepAliveTimeout = keepAliveTimeout
-        self.webSocketRules = WebSocketDecoder.Rules(expectsMasks: true, maxMessageBytes: maxMessageBytes)
-        self.heartbeat = heartbeat
+        (self.maxHeaderBytes, self.maxBodyBytes, self.maxMessageBytes) = (maxHeaderBytes, maxBodyBytes, maxMessageBytes)
+        (self.requestTimeout, self.keepAliveTimeout, self.heartbeat) = (requestTimeout, keepAliveTimeout, heartbeat)
     }
+}
+
+/// What all the connections of one thread share.
+package final class TransportContext {
+    let settings: TransportSettings
+    let inflater = Inflater()
+    let deflater = Deflater()
+
+    package init(settings: TransportSettings) { self.settings = settings }
 }

@@ -23,21 +23,24 @@ package final class WebSocketConnection: StreamHandler {
     private static var closeTimeout: Duration { .milliseconds(1500) }
 
     package let stream: TCPStream
-    private let settings: TransportSettings
+    private let context: TransportContext
     package var delegate: (any WebSocketDelegate)?
     private var decoder = WebSocketDecoder()
     private var heartbeat: Heartbeat
+    package let compression: Compression
     private var hasSentClose = false
     private var isShuttingDown = false
 
-    init(stream: TCPStream, settings: TransportSettings) {
-        (self.stream, self.settings) = (stream, settings)
+    init(stream: TCPStream, context: TransportContext, compression: Compression) {
+        (self.stream, self.context, self.compression) = (stream, context, compression)
         heartbeat = Heartbeat(now: stream.loop.now)
         stream.handler = self
-        stream.setDeadline(stream.loop.now + settings.heartbeat.activity)
+        stream.setDeadline(stream.loop.now + context.settings.heartbeat.activity)
     }
 
-    package func send(_ message: WebSocketMessage) { write(frames: message.frame()[...]) }
+    package func send(_ message: WebSocketMessage) {
+        write(frames: message.frame(deflater: compression == .bothWays ? context.deflater : nil)[...])
+    }
 
     /// Sends whole frames that were built elsewhere, usually once for many connections.
     package func write(frames: ByteSlice) {
@@ -45,7 +48,9 @@ package final class WebSocketConnection: StreamHandler {
     }
 
     /// Begins the close handshake (RFC 6455 section 7).
-    package func close(code: UInt16?, reason: String) {
+    package func close(code: UInt16, reason: String) { sendClose(code: code, reason: reason) }
+
+    private func sendClose(code: UInt16?, reason: String) {
         guard !hasSentClose else { return }
         send(.close(code: code, reason: reason))
         hasSentClose = true
@@ -61,7 +66,7 @@ package final class WebSocketConnection: StreamHandler {
         case .ping(let payload): send(.pong(payload))
         case .pong: break
         case .close(let code, _):
-            close(code: code, reason: "")
+            sendClose(code: code, reason: "")
             stream.finish()
         }
     }
@@ -70,9 +75,12 @@ package final class WebSocketConnection: StreamHandler {
 
     package func received(_ input: inout ByteSlice) {
         heartbeat.heardPeer(at: stream.loop.now)
+        let rules = WebSocketDecoder.Rules(
+            expectsMasks: true, maxMessageBytes: context.settings.maxMessageBytes,
+            inflater: compression == .off ? nil : context.inflater)
         while !input.isEmpty, stream.handler != nil, !stream.isOutputFull, delegate?.acceptsInput ?? true {
             do {
-                if let message = try decoder.next(from: &input, rules: settings.webSocketRules) { handle(message) }
+                if let message = try decoder.next(from: &input, rules: rules) { handle(message) }
             } catch {
                 close(code: error.closeCode, reason: error.description)
                 return stream.finish()
@@ -86,7 +94,7 @@ package final class WebSocketConnection: StreamHandler {
             return isShuttingDown && stream.hasUndeliveredOutput
                 ? stream.setDeadline(stream.loop.now + Self.closeTimeout) : stream.close()
         }
-        switch heartbeat.check(at: stream.loop.now, timeouts: settings.heartbeat) {
+        switch heartbeat.check(at: stream.loop.now, timeouts: context.settings.heartbeat) {
         case .wait(let deadline):
             stream.setDeadline(deadline)
         case .ping(let deadline):

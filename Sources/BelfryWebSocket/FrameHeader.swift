@@ -16,6 +16,7 @@ struct FrameHeader {
     static var maxControlPayloadBytes: Int { 125 }
 
     var isFinal = true
+    var isCompressed = false
     var opcode: Opcode
     var payloadBytes: Int
     /// The first byte of the key is the lowest.
@@ -25,9 +26,11 @@ struct FrameHeader {
     static func take(from input: inout ByteSlice) throws(WebSocketError) -> FrameHeader? {
         guard input.count >= 2 else { return nil }
         let (first, second) = (input[input.startIndex], input[input.startIndex + 1])
-        guard first & 0x70 == 0 else { throw .violation("A reserved bit is set.") }
+        guard first & 0x30 == 0 else { throw .violation("A reserved bit is set.") }
         guard let opcode = Opcode(rawValue: first & 0x0f) else { throw .violation("The opcode is reserved.") }
-        var header = FrameHeader(isFinal: first & 0x80 != 0, opcode: opcode, payloadBytes: Int(second & 0x7f))
+        var header = FrameHeader(
+            isFinal: first & 0x80 != 0, isCompressed: first & 0x40 != 0, opcode: opcode,
+            payloadBytes: Int(second & 0x7f))
         if opcode.isControl, !header.isFinal || header.payloadBytes > maxControlPayloadBytes {
             throw .violation("A control frame must be whole and hold at most 125 bytes.")
         }
@@ -48,7 +51,7 @@ struct FrameHeader {
     func write(to output: inout Bytes) {
         let lengthBytes = payloadBytes > 0xffff ? 8 : payloadBytes > 125 ? 2 : 0
         let shortLength = lengthBytes == 8 ? 127 : lengthBytes == 2 ? 126 : UInt8(payloadBytes)
-        output.append((isFinal ? 0x80 : 0) | opcode.rawValue)
+        output.append((isFinal ? 0x80 : 0) | (isCompressed ? 0x40 : 0) | opcode.rawValue)
         output.append((mask == nil ? 0 : 0x80) | shortLength)
         for index in (0..<lengthBytes).reversed() {
             output.append(UInt8(truncatingIfNeeded: payloadBytes >> (8 * index)))

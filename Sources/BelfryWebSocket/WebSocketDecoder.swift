@@ -3,13 +3,15 @@ import BelfryCore
 /// Turns a connection's bytes into messages, however they are split or fragmented (RFC 6455 section 5).
 /// Between messages it is one empty pointer.
 package struct WebSocketDecoder {
-    package struct Rules: Sendable {
+    package struct Rules {
         /// True for a server, whose peers must mask. False for a client, whose peers must not.
         package var expectsMasks: Bool
         package var maxMessageBytes: Int
+        /// Present when compression has been agreed.
+        package var inflater: Inflater?
 
-        package init(expectsMasks: Bool, maxMessageBytes: Int) {
-            (self.expectsMasks, self.maxMessageBytes) = (expectsMasks, maxMessageBytes)
+        package init(expectsMasks: Bool, maxMessageBytes: Int, inflater: Inflater? = nil) {
+            (self.expectsMasks, self.maxMessageBytes, self.inflater) = (expectsMasks, maxMessageBytes, inflater)
         }
     }
 
@@ -40,6 +42,7 @@ private struct Progress {
     /// Text or binary, while a message is unfinished. Control frames may come between its fragments.
     private var messageOpcode: Opcode?
     private var message = Bytes()
+    private var isCompressed = false
     private var text = UTF8Validator()
     private var controlPayload = Bytes()
 
@@ -56,7 +59,7 @@ private struct Progress {
                 frame = current
                 return nil
             }
-            if current.isFinal { return try finish(current.opcode) }
+            if current.isFinal { return try finish(current.opcode, rules: rules) }
         }
     }
 
@@ -67,12 +70,15 @@ private struct Progress {
         guard (header.mask != nil) == rules.expectsMasks else {
             throw .violation("A client must mask its frames, and a server must not.")
         }
+        if header.isCompressed, rules.inflater == nil || (header.opcode != .text && header.opcode != .binary) {
+            throw .violation("A reserved bit is set.")
+        }
         guard !header.opcode.isControl else { return header }
         if header.opcode == .continuation {
             guard messageOpcode != nil else { throw .violation("A continuation frame has no message to continue.") }
         } else {
             guard messageOpcode == nil else { throw .violation("A message began inside another.") }
-            messageOpcode = header.opcode
+            (messageOpcode, isCompressed) = (header.opcode, header.isCompressed)
         }
         guard header.payloadBytes <= rules.maxMessageBytes - message.count else {
             throw .messageTooLarge(maxBytes: rules.maxMessageBytes)
@@ -99,17 +105,27 @@ private struct Progress {
             frame.mask = controlPayload.append(piece, mask: frame.mask)
         } else {
             frame.mask = message.append(piece, mask: frame.mask)
-            guard messageOpcode != .text || text.accepts(message.suffix(piece.count)) else { throw .invalidUTF8 }
+            if !isCompressed { try check(message.suffix(piece.count)) }
         }
     }
 
-    private mutating func finish(_ opcode: Opcode) throws(WebSocketError) -> WebSocketMessage {
+    private mutating func check(_ piece: ByteSlice) throws(WebSocketError) {
+        guard messageOpcode != .text || text.accepts(piece) else { throw .invalidUTF8 }
+    }
+
+    private mutating func finish(_ opcode: Opcode, rules: WebSocketDecoder.Rules) throws(WebSocketError)
+        -> WebSocketMessage
+    {
         if opcode.isControl {
             defer { controlPayload = [] }
             if opcode == .close { return try WebSocketMessage(closePayload: controlPayload) }
             return opcode == .ping ? .ping(controlPayload) : .pong(controlPayload)
         }
         defer { (messageOpcode, message) = (nil, []) }
+        if isCompressed, let inflater = rules.inflater {
+            message = try inflater.inflate(message, maxBytes: rules.maxMessageBytes)
+            try check(message[...])
+        }
         guard text.isBetweenCharacters else { throw .invalidUTF8 }
         return messageOpcode == .text ? .text(message) : .binary(message)
     }

@@ -5,13 +5,16 @@ import BelfryHTTP
 /// The server's side of the opening handshake (RFC 6455 section 4.2).
 package struct WebSocketHandshake {
     package let response: HTTPResponse
+    package let compression: Compression
 
     package static func isRequested(by request: HTTPRequest) -> Bool {
         request.headers.list("upgrade", contains: "websocket")
     }
 
     /// Chooses the first subprotocol that the client offers and the server speaks.
-    package init(accepting request: HTTPRequest, subprotocols: [ByteString] = []) throws(HTTPError) {
+    package init(accepting request: HTTPRequest, subprotocols: [ByteString] = [], allowsCompression: Bool = false)
+        throws(HTTPError)
+    {
         let headers = request.headers
         guard request.method == "GET", !request.isHTTP10, headers.list("connection", contains: "upgrade") else {
             throw HTTPError(.badRequest, "A WebSocket needs an HTTP/1.1 GET with the header Connection: Upgrade.")
@@ -30,6 +33,9 @@ package struct WebSocketHandshake {
         if let chosen = headers.list("sec-websocket-protocol").first(where: { subprotocols.contains(ByteString($0)) }) {
             reply.append(.init("Sec-WebSocket-Protocol", chosen.text))
         }
+        let agreement = allowsCompression ? Compression.negotiate(with: headers) : nil
+        if let agreement { reply.append(.init("Sec-WebSocket-Extensions", agreement.reply)) }
+        compression = agreement?.compression ?? .off
         response = HTTPResponse(.switchingProtocols, headers: reply)
     }
 

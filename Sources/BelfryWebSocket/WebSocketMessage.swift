@@ -24,11 +24,15 @@ package enum WebSocketMessage: Equatable, Sendable {
     }
 
     /// The message as one frame. A client masks its frames; a server does not.
-    package func frame(mask: UInt32? = nil) -> Bytes {
+    package func frame(mask: UInt32? = nil, deflater: Deflater? = nil) -> Bytes {
         var output = Bytes()
+        func appendData(_ opcode: Opcode, _ payload: Bytes) {
+            guard let deflater else { return output.appendFrame(opcode, payload[...], mask: mask) }
+            deflater.appendFrame(opcode, payload[...], mask: mask, to: &output)
+        }
         switch self {
-        case .text(let payload): output.appendFrame(.text, payload[...], mask: mask)
-        case .binary(let payload): output.appendFrame(.binary, payload[...], mask: mask)
+        case .text(let payload): appendData(.text, payload)
+        case .binary(let payload): appendData(.binary, payload)
         case .ping(let payload): output.appendFrame(.ping, payload[...], mask: mask)
         case .pong(let payload): output.appendFrame(.pong, payload[...], mask: mask)
         case .close(nil, _): output.appendFrame(.close, [], mask: mask)
@@ -42,9 +46,12 @@ package enum WebSocketMessage: Equatable, Sendable {
 }
 
 extension Bytes {
-    package mutating func appendFrame(_ opcode: Opcode, _ payload: ByteSlice, mask: UInt32? = nil) {
+    package mutating func appendFrame(
+        _ opcode: Opcode, _ payload: ByteSlice, mask: UInt32? = nil, isCompressed: Bool = false
+    ) {
         if isEmpty { reserveCapacity(payload.count + 14) }
-        FrameHeader(opcode: opcode, payloadBytes: payload.count, mask: mask).write(to: &self)
+        FrameHeader(isCompressed: isCompressed, opcode: opcode, payloadBytes: payload.count, mask: mask).write(
+            to: &self)
         append(payload, mask: mask)
     }
 }

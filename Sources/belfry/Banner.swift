@@ -10,8 +10,11 @@ struct Banner {
     let configuration: Configuration
     let addresses: [SocketAddress]
 
+    private var secure: String { configuration.server.tlsCertificatePath == nil ? "" : "s" }
+    private var prefix: String { configuration.server.pathPrefix }
+
     var text: String {
-        var lines = addresses.map { "Belfry \(version) is listening on http://\($0)" }
+        var lines = addresses.map { "Belfry \(version) is listening on http\(secure)://\($0)" }
         if let generated = configuration.generatedApp, generated.isNew {
             lines += ["", "No app was configured, so Belfry created one and saved it in \(generated.path)."]
         }
@@ -34,8 +37,8 @@ struct Banner {
             "  App id    \(app.id)",
             "  Key       \(app.key)",
             "  Secret    \(secret)",
-            "  Clients   ws://\(authority)/app/\(app.key)?protocol=7",
-            "  Backends  http://\(authority)/apps/\(app.id)/events",
+            "  Clients   ws\(secure)://\(authority)\(prefix)/app/\(app.key)?protocol=7",
+            "  Backends  http\(secure)://\(authority)\(prefix)/apps/\(app.id)/events",
         ]
     }
 }

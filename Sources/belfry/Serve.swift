@@ -13,10 +13,16 @@ func serve(_ configuration: Configuration) throws {
     Descriptor.standardOutput.writeLine(Banner(configuration: configuration, addresses: server.addresses).text)
     for warning in configuration.warnings { log.warning("check the settings", ["problem": warning]) }
 
-    while signals.wait(atMost: .seconds(3600)) == nil {}
+    serving: while true {
+        switch signals.wait(atMost: Server.tickInterval) {
+        case nil: server.tick()
+        case .hangUp: server.reload()
+        case .interrupt, .terminate: break serving
+        }
+    }
     log.info("shutting down")
     server.beginShutdown()
     // Even with no time to drain, the workers get a moment to send their close frames.
     let deadline = Instant.now + max(configuration.server.drainTime, .milliseconds(250))
-    while !server.isDrained, Instant.now < deadline, signals.wait(atMost: .milliseconds(5)) == nil {}
+    while !server.isDrained, Instant.now < deadline, signals.wait(atMost: .milliseconds(5)) ?? .hangUp == .hangUp {}
 }

@@ -27,7 +27,7 @@ final class Broker {
         }
         let limits = BacklogLimits(perClientBytes: perClientBytes, perWorkerBytes: perWorkerBytes)
         let inboxes = (0..<3).map { [wakeUps] _ in Inbox { wakeUps.acquire() } }
-        let directory = ChannelDirectory(inboxes: inboxes)
+        let directory = ChannelDirectory(inboxes: inboxes, maxCacheBytes: 1 << 20, observer: nil) { .zero }
         hubs = inboxes.indices.map { worker in
             Hub(
                 inbox: inboxes[worker], sequencer: LocalSequencer(directory: directory, worker: worker),
@@ -51,7 +51,7 @@ final class Broker {
         let data = String(repeating: "x", count: bytes)
         let body = #"{"name":"\#(name)","channels":\#(channels),"data":"\#(data)","socket_id":"\#(peer?.id ?? "")"}"#
         let publications = try Trigger(event: body.slice, maxChannels: 100).items.map {
-            Publication($0.event, on: apps[app].channel($0.channel), excluding: $0.excluded)
+            Publication($0.event, on: $0.channel, in: apps[app], from: .backend(excluding: $0.excluded))
         }
         let hub = hubs[worker]
         let publish = { hub.sequencer.publish(publications) { _ in answered() } }
@@ -140,6 +140,7 @@ final class Peer {
 }
 
 private final class MemoryTransport: ClientTransport {
+    let framing = Framing.webSocket
     var isBlocked = false
     var unsentByteCount = 0
     var writeCount = 0
@@ -162,7 +163,7 @@ private final class MemoryTransport: ClientTransport {
     }
 
     func resumeReading() {}
-    func close(code: UInt16?, reason: String) { lines.append("close \(code ?? 0)") }
+    func close(code: UInt16, reason: String) { lines.append("close \(code)") }
 
     private static func summary(of message: JSONValue) throws -> String {
         func text(_ value: JSONValue?) -> String? { value.map { ($0.string?.decoded ?? $0.raw).text } }

@@ -50,7 +50,7 @@ struct MessageTests {
         #expect(response.serialized()[...].text == head + "\r\n{}")
         #expect(response.serialized(persistence: .keepAlive)[...].text == head + "Connection: keep-alive\r\n\r\n{}")
         #expect(
-            response.serialized(persistence: .close, omittingBody: true)[...].text == head + "Connection: close\r\n\r\n"
+            response.serialized(persistence: .close, extent: .headOnly)[...].text == head + "Connection: close\r\n\r\n"
         )
     }
 

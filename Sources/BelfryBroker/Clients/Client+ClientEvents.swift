@@ -23,7 +23,7 @@ extension Client {
 
         var event = event.compacted
         event.userID = subscription.userID
-        hub.sequencer.publish([Publication(event, on: subscription.feed.channel, excluding: id)]) { _ in }
+        hub.sequencer.publish([Publication(event, on: channel, in: app, from: .client(id))]) { _ in }
         waitIfThrottled()
     }
 }

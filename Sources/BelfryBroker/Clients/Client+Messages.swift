@@ -13,6 +13,7 @@ extension Client {
                 hub.collect()
                 send(ServerMessage.pong)
             case .pong: break
+            case .signIn(let request): try signIn(request)
             case .subscribe(let request): subscribe(request)
             case .unsubscribe(let channel): unsubscribe(from: channel)
             case .clientEvent(let event, let channel): try publish(event, on: channel, at: now)

@@ -7,33 +7,42 @@ extension Client {
         do throws(SubscriptionError) {
             let channel = try refusing(as: .invalid) { () throws(Refusal) in try ChannelName(request.channel.decoded) }
             let member = try authorize(request, to: channel)
+            guard channel.kind == .public || becomeAuthorized() else { return }
             guard subscriptions[channel] == nil else {
                 // A second roster would double PusherSwift's list of members.
                 if member == nil { send(ServerMessage.subscriptionSucceeded(channel, members: nil)) }
                 return
             }
-            guard subscriptions.count < app.settings.maxSubscriptions else {
+            guard subscriptions.count - (signIn?.channelCount ?? 0) < app.settings.maxSubscriptions else {
                 throw SubscriptionError(
                     .limitReached, "This connection has reached max_subscriptions (\(app.settings.maxSubscriptions)).")
             }
-            let subscription = hub.makeSubscription(to: app.channel(channel), for: self, userID: member?.id)
-            subscriptions.insert(subscription)
-            awaitedAnswers += 1
             // A larger roster could get the joiner evicted by its own acknowledgement.
             let room = Roster.Size(members: app.settings.maxPresenceMembers, bytes: hub.limits.perClientBytes / 2)
-            hub.join(subscription, Join(socket: id, member: member, room: room))
-            if member != nil { waitIfThrottled() }
+            join(channel, as: member.map { .member($0, room: room) } ?? .subscriber)
+            if member != nil || app.settings.announcesSubscriptionCount { waitIfThrottled() }
         } catch {
             refuseSubscription(to: request.channel, error)
         }
     }
 
+    func join(_ channel: ChannelName, as role: Join.Role) {
+        let subscription = hub.makeSubscription(to: app.channel(channel), for: self, role: role)
+        subscriptions.insert(subscription)
+        awaitedAnswers += 1
+        hub.join(subscription, as: role)
+    }
+
     func finishJoin(_ subscription: Subscription, _ outcome: Join.Outcome) {
         let channel = subscription.feed.channel.name
         switch outcome {
-        case .joined(let members):
-            send(ServerMessage.subscriptionSucceeded(channel, members: members))
+        case .joined(let arrival) where channel.kind == .identity:
             subscription.feed.start(subscription)
+            joinedIdentityChannel(subscription, arrival)
+        case .joined(let arrival):
+            subscription.feed.start(subscription)
+            send(ServerMessage.subscriptionSucceeded(channel, members: arrival.members))
+            if channel.isCache { send((arrival.cached ?? .cacheMiss).message(on: channel)) }
         case .full:
             unsubscribe(from: channel)
             let message =
@@ -51,12 +60,17 @@ extension Client {
     /// Returns who the client is, on a presence channel.
     private func authorize(_ request: SubscribeRequest, to channel: ChannelName) throws(SubscriptionError) -> Member? {
         guard channel.kind != .public else { return nil }
+        guard channel.kind != .toUser else {
+            if signIn?.member.id == channel.userID { return nil }
+            throw SubscriptionError(.unauthorized, "Only a connection that is signed in as that user may subscribe.")
+        }
         try refusing(as: .unauthorized) { () throws(Refusal) in
             try app.credentials.authorize(request, to: channel, for: id)
         }
         guard channel.kind == .presence else { return nil }
         guard let channelData = request.channelData else {
-            throw SubscriptionError(.invalid, "A presence channel needs channel_data with a user_id.")
+            if let signIn { return signIn.member }
+            throw SubscriptionError(.invalid, "A presence channel needs channel_data with a user_id, or a sign-in.")
         }
         return try refusing(as: .invalid) { () throws(Refusal) in
             try Member(channelData: channelData, maxBytes: app.settings.maxMemberBytes)

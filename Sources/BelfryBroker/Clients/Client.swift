@@ -1,6 +1,5 @@
 import BelfryCore
 import BelfryPusherProtocol
-import BelfryWebSocket
 
 /// One connection to an app, whatever carries it. This file has its life cycle and its output.
 package final class Client {
@@ -15,20 +14,40 @@ package final class Client {
     let transport: any ClientTransport
     var subscriptions = SubscriptionSet()
     private(set) var backlog = Backlog()
+    var signIn: SignIn?
     var clientEventRate = RateLimiter()
     /// How many answers from the sequencer or the throttle the client's next message must wait for.
     var awaitedAnswers: Int16 = 0
     private var hasTurnQueued = false
     private var isKnownBlocked = false
     private var leavesWhenCaughtUp = false
+    /// Whether it counts towards `max_connections`. An app can have anonymous clients not count, and close them.
+    private var isCounted = false
     private(set) var isConnected = true
 
     package init(id: SocketID, app: App, hub: Hub, transport: any ClientTransport) throws(Dismissal) {
         guard app.settings.isEnabled else { throw Dismissal(.appDisabled, "This app is disabled.") }
-        guard app.connections.acquire(limit: app.settings.maxConnections) else {
+        (self.id, self.app, self.hub, self.transport) = (id, app, hub, transport)
+        if !app.settings.requiresAuthorizedConnections { try count() }
+    }
+
+    private func count() throws(Dismissal) {
+        guard isCounted || app.connections.acquire(limit: app.settings.maxConnections) else {
             throw Dismissal(.overConnectionQuota, "This app has reached max_connections.")
         }
-        (self.id, self.app, self.hub, self.transport) = (id, app, hub, transport)
+        isCounted = true
+    }
+
+    /// The app's backend has vouched for the client. Returns false when there is no room for it after all.
+    func becomeAuthorized() -> Bool {
+        do { try count() } catch { dismiss(error) }
+        return isConnected
+    }
+
+    package func dismissUnlessAuthorized() {
+        guard !isCounted else { return }
+        dismiss(
+            Dismissal(.unauthorized, "Sign in, or join a private or presence channel, within authorization_timeout."))
     }
 
     package func greet(activityTimeout: Duration) {
@@ -41,9 +60,7 @@ package final class Client {
     /// then they stay in the shared logs.
     func send(_ message: Bytes) {
         writeBacklog()
-        var frame = Bytes()
-        frame.appendFrame(.text, message[...])
-        transport.write(frames: frame[...])
+        hub.write(message, to: transport)
     }
 
     func fellBehind(on subscription: Subscription, at sequence: Int) {
@@ -53,7 +70,7 @@ package final class Client {
 
     func takeTurn() -> TurnResult {
         writeBacklog()
-        guard backlog.isEmpty || isKnownBlocked else { return .unfinished }
+        guard backlog.isEmpty || isHeldBack else { return .unfinished }
         hasTurnQueued = false
         if backlog.isEmpty, leavesWhenCaughtUp { dismiss(.restarting) }
         return .finished
@@ -63,17 +80,23 @@ package final class Client {
         guard isConnected else { return }
         isKnownBlocked = transport.isBlocked
         hub.setBlocked(isKnownBlocked, for: self)
+        resumeDelivery()
+    }
+
+    func resumeDelivery() {
         if !backlog.isEmpty { requestTurn() }
     }
 
+    private var isHeldBack: Bool { isKnownBlocked || signIn?.isUnderway == true }
+
     private func requestTurn() {
-        guard !hasTurnQueued, !isKnownBlocked else { return }
+        guard !hasTurnQueued, !isHeldBack else { return }
         hasTurnQueued = true
         hub.queueTurn(for: self)
     }
 
     private func writeBacklog() {
-        guard !backlog.isEmpty, !transport.isBlocked else { return }
+        guard !backlog.isEmpty, !transport.isBlocked, signIn?.isUnderway != true else { return }
         var budget = Self.maxBytesPerTurn
         while budget > 0, !backlog.isEmpty {
             let frames = backlog.takeFrames(maxBytes: budget)
@@ -84,13 +107,12 @@ package final class Client {
 
     // MARK: Ending
 
-    /// Some SDKs act on the error event and others on the close code, so both are sent.
     package func dismiss(_ dismissal: Dismissal) {
         guard isConnected else { return }
         hub.onDismissal(self, dismissal)
-        send(ServerMessage.error(dismissal.message, code: dismissal.code))
+        writeBacklog()
         disconnected()
-        transport.close(code: dismissal.code.rawValue, reason: dismissal.message)
+        hub.turnAway(transport, dismissal)
     }
 
     /// Asks the client to reconnect, once it has been sent every event that it is owed.
@@ -105,6 +127,6 @@ package final class Client {
         for subscription in subscriptions.removeAll() { hub.cancel(subscription) }
         backlog = Backlog()
         if isKnownBlocked { hub.setBlocked(false, for: self) }
-        app.connections.release()
+        if isCounted { app.connections.release() }
     }
 }

@@ -20,24 +20,34 @@ final class Subscription {
     let userID: ByteString?
     fileprivate(set) var position = 0
     fileprivate(set) var state = State.joining
+    /// Whether the client is the user of this identity channel, and not a watcher.
+    let isUsersOwn: Bool
 
     var bytesBehind: Int { state == .behind ? feed.log?.byteCount(from: position) ?? 0 : 0 }
 
-    init(client: Client, feed: Feed, userID: ByteString?) {
-        (self.client, self.feed, self.userID) = (client, feed, userID)
+    init(client: Client, feed: Feed, role: Join.Role) {
+        (self.client, self.feed) = (client, feed)
+        switch role {
+        case .subscriber: (userID, isUsersOwn) = (nil, false)
+        case .member(let member, _): (userID, isUsersOwn) = (member.id, false)
+        case .user: (userID, isUsersOwn) = (nil, true)
+        }
     }
 }
 
-/// One channel's subscribers on one worker, and the events that they have yet to get.
+/// One channel's subscribers on one worker that share a framing, and the events that they have yet to get.
 final class Feed {
     let channel: ChannelID
+    let framing: Framing
     /// Includes those that are still joining.
-    var subscriptionCount = 0
-    private var caughtUp: [Subscription] = []
+    var subscriptionCount: Int32 = 0
+    /// The same channel in another framing.
+    var sibling: Feed?
+    private(set) var caughtUp: [Subscription] = []
     /// Exists only while someone is behind.
     private(set) var log: FrameLog?
 
-    init(channel: ChannelID) { self.channel = channel }
+    init(channel: ChannelID, framing: Framing) { (self.channel, self.framing) = (channel, framing) }
 
     /// The subscriber gets every event appended from now on.
     func start(_ subscription: Subscription) {
@@ -46,13 +56,13 @@ final class Feed {
     }
 
     /// Builds the frame once. Subscribers that were behind already cost nothing more.
-    func append(_ publication: Publication, sequence: Int) {
+    func append(_ publication: Publication, sequence: Int, using deflater: Deflater) {
         guard self.log != nil || !caughtUp.isEmpty else { return }
         let log = self.log ?? FrameLog()
         self.log = log
         let cursor = log.end
         log.append(sequence: sequence, excluding: publication.excluded, newReaders: caughtUp.count) { frames in
-            frames.appendFrame(.text, publication.event.message(on: channel.name)[...])
+            framing.append(publication.event.message(on: channel.name), to: &frames, using: deflater)
         }
         for subscription in caughtUp {
             (subscription.state, subscription.position) = (.behind, cursor)

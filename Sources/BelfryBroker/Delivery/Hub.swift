@@ -1,5 +1,6 @@
 import BelfryCore
 import BelfryPusherProtocol
+import BelfryWebSocket
 
 /// One worker's part of the broker: it takes events from the worker's inbox to the worker's clients.
 /// Only that worker's thread may use it.
@@ -22,10 +23,11 @@ package final class Hub {
     package var isShuttingDown = false
 
     private let inbox: Inbox
+    private let deflater = Deflater()
     private var notices: [Inbox.Notice] = []
-    private var feeds: [ChannelID: Feed] = [:]
-    /// A client has one join under way at most.
-    private var joining: [SocketID: Subscription] = [:]
+    private var feeds = FeedTable()
+    private var joining: [Int: Subscription] = [:]
+    private var lastTicket = 0
     private var turns = Queue<Turn>()
     /// Turns that ended with more to write. They keep their place, so the throttle still sees the lag.
     private var unfinishedTurns: [Turn] = []
@@ -70,7 +72,8 @@ package final class Hub {
         for notice in notices {
             switch notice {
             case .publication(let publication): append(publication)
-            case .joinOutcome(let socket, let outcome): finishJoin(of: socket, outcome)
+            case .joinOutcome(let ticket, let outcome): finishJoin(ticket: ticket, outcome)
+            case .terminateUser(let identity): terminateUser(of: identity)
             }
         }
         notices.removeAll(keepingCapacity: true)
@@ -78,38 +81,62 @@ package final class Hub {
     }
 
     private func append(_ publication: Publication) {
-        if !isSealed { feeds[publication.channel]?.append(publication, sequence: nextSequence) }
+        if !isSealed {
+            feeds.forEachFeed(of: publication.channel) {
+                $0.append(publication, sequence: nextSequence, using: deflater)
+            }
+        }
         nextSequence += publication.event.byteCount
         blocked.noteGrowth(bytes: publication.event.byteCount)
     }
 
-    private func finishJoin(of socket: SocketID, _ outcome: Join.Outcome) {
-        guard let subscription = joining.removeValue(forKey: socket), subscription.state == .joining else { return }
+    private func finishJoin(ticket: Int, _ outcome: Join.Outcome) {
+        guard let subscription = joining.removeValue(forKey: ticket), subscription.state == .joining else { return }
         subscription.client.finishJoin(subscription, outcome)
+    }
+
+    /// A user's own subscriptions are never behind: the channel has events only when there are none.
+    private func terminateUser(of identity: ChannelID) {
+        var clients: [Client] = []
+        feeds.forEachFeed(of: identity) { clients += $0.caughtUp.filter(\.isUsersOwn).map(\.client) }
+        for client in clients { client.dismiss(Dismissal(.unauthorized, "The app has ended this user's connections.")) }
     }
 
     // MARK: For clients
 
-    func makeSubscription(to channel: ChannelID, for client: Client, userID: ByteString?) -> Subscription {
-        let feed = feeds[channel] ?? Feed(channel: channel)
-        if feed.subscriptionCount == 0 { feeds[channel] = feed }
-        feed.subscriptionCount += 1
-        return Subscription(client: client, feed: feed, userID: userID)
+    func write(_ message: Bytes, to transport: any ClientTransport) {
+        var frame = Bytes()
+        transport.framing.append(message, to: &frame, using: deflater)
+        transport.write(frames: frame[...])
     }
 
-    func join(_ subscription: Subscription, _ join: Join) {
-        joining[join.socket] = subscription
-        sequencer.join(subscription.feed.channel, join)
+    /// Some SDKs act on the error event and others on the close code, so both are sent.
+    package func turnAway(_ transport: any ClientTransport, _ dismissal: Dismissal) {
+        write(ServerMessage.error(dismissal.message, code: dismissal.code), to: transport)
+        transport.close(code: dismissal.code.rawValue, reason: dismissal.message)
+    }
+
+    func makeSubscription(to channel: ChannelID, for client: Client, role: Join.Role) -> Subscription {
+        Subscription(client: client, feed: feeds.retainFeed(of: channel, framing: client.transport.framing), role: role)
+    }
+
+    func join(_ subscription: Subscription, as role: Join.Role) {
+        lastTicket += 1
+        joining[lastTicket] = subscription
+        let client = subscription.client
+        sequencer.join(
+            subscription.feed.channel, Join(ticket: lastTicket, app: client.app, socket: client.id, role: role))
         // On one node the outcome is there already.
         collect()
     }
 
     func cancel(_ subscription: Subscription) {
-        let feed = subscription.feed
+        let (feed, client) = (subscription.feed, subscription.client)
         feed.cancel(subscription)
-        feed.subscriptionCount -= 1
-        if feed.subscriptionCount == 0 { feeds[feed.channel] = nil }
-        sequencer.leave(feed.channel, socket: subscription.client.id, isWorkersLast: feed.subscriptionCount == 0)
+        let isLast = feeds.release(feed)
+        sequencer.leave(
+            feed.channel,
+            Leave(app: client.app, socket: client.id, wasUser: subscription.isUsersOwn, isWorkersLast: isLast))
     }
 
     func queueTurn(for client: Client) { turns.append(Turn(client: client, sequence: nextSequence)) }

@@ -6,7 +6,8 @@ import Synchronization
 package final class Inbox: Sendable {
     enum Notice: Sendable {
         case publication(Publication)
-        case joinOutcome(SocketID, Join.Outcome)
+        indirect case joinOutcome(ticket: Int, Join.Outcome)
+        case terminateUser(ChannelID)
     }
 
     private let mailbox: Mailbox<Notice>

@@ -9,21 +9,30 @@ package final class LocalSequencer: Sequencer {
     package init(directory: ChannelDirectory, worker: Int) { (self.directory, self.worker) = (directory, worker) }
 
     package func publish(_ publications: [Publication], completion: @escaping ([ChannelInfo]) -> Void) {
-        completion(publications.map(directory.publish))
+        completion(
+            publications.map { publication in directory.withTable(of: publication.channel) { $0.publish(publication) } }
+        )
     }
 
-    package func join(_ channel: ChannelID, _ join: Join) { directory.join(channel, join, worker: worker) }
+    package func join(_ channel: ChannelID, _ join: Join) {
+        directory.withTable(of: channel) { $0.join(channel, join, worker: worker) }
+    }
 
-    package func leave(_ channel: ChannelID, socket: SocketID, isWorkersLast: Bool) {
-        directory.leave(channel, socket: socket, worker: worker, isWorkersLast: isWorkersLast)
+    package func leave(_ channel: ChannelID, _ leave: Leave) {
+        directory.withTable(of: channel) { $0.leave(channel, leave, worker: worker) }
+    }
+
+    package func terminateUser(of identity: ChannelID, completion: @escaping () -> Void) {
+        directory.withTable(of: identity) { $0.terminateUser(of: identity) }
+        completion()
     }
 
     package func info(of channel: ChannelID, completion: @escaping (ChannelInfo) -> Void) {
-        completion(directory.info(of: channel))
+        completion(directory.withTable(of: channel) { $0.info(of: channel) })
     }
 
     package func members(of channel: ChannelID, completion: @escaping ([Member]) -> Void) {
-        completion(directory.members(of: channel))
+        completion(directory.withTable(of: channel) { $0.members(of: channel) })
     }
 
     package func occupiedChannels(

@@ -1,0 +1,68 @@
+import BelfryCore
+import BelfryPusherProtocol
+
+/// A client's user, and the progress of its sign-in.
+///
+/// Each user has an identity channel that clients cannot name. The user's connections join it, which makes them online,
+/// and so do their watchers, who thereby hear of every change in order.
+final class SignIn {
+    let member: Member
+    /// The user's own, and one for each other user on the watchlist.
+    let channelCount: Int
+    fileprivate var awaitedChannelCount: Int
+    fileprivate var online: [ByteString] = []
+    fileprivate var offline: [ByteString] = []
+    fileprivate var replies: [Bytes]
+
+    fileprivate init(member: Member, channelCount: Int, replies: [Bytes]) {
+        (self.member, self.channelCount, self.replies) = (member, channelCount, replies)
+        awaitedChannelCount = channelCount
+    }
+
+    var isUnderway: Bool { awaitedChannelCount > 0 }
+}
+
+extension Client {
+    func signIn(_ request: SignInRequest) throws(Refusal) {
+        try app.credentials.authenticate(request, for: id)
+        let user = try User(userData: request.userData.decoded, maxMemberBytes: app.settings.maxMemberBytes)
+        var replies = [ServerMessage.signInSucceeded(request)]
+        if let signIn {
+            guard signIn.member.id == user.member.id else {
+                throw Refusal("This connection is signed in as another user.")
+            }
+            return send(replies[0])
+        }
+        guard becomeAuthorized() else { return }
+        if user.isWatchlistTruncated {
+            let message = "Only the first \(User.maxWatchlistCount) users on the watchlist are watched."
+            replies.append(ServerMessage.error(message, code: .watchlistTruncated))
+        }
+
+        let others = user.watchlist.filter { $0 != user.member.id }
+        let signIn = SignIn(member: user.member, channelCount: 1 + others.count, replies: replies)
+        if others.count < user.watchlist.count { signIn.online = [user.member.id] }
+        self.signIn = signIn
+        join(.identity(of: user.member.id), as: .user)
+        for other in others where isConnected { join(.identity(of: other), as: .subscriber) }
+        waitIfThrottled()
+    }
+
+    /// The watchlist's state goes out in one message, and ahead of any change to it.
+    func joinedIdentityChannel(_ subscription: Subscription, _ arrival: Join.Arrival) {
+        guard let signIn else { return }
+        if !subscription.isUsersOwn {
+            let watched = subscription.feed.channel.name.userID
+            if arrival.isUserOnline { signIn.online.append(watched) } else { signIn.offline.append(watched) }
+        }
+        if signIn.awaitedChannelCount == 1 {
+            signIn.replies.forEach(send)
+            if !signIn.online.isEmpty || !signIn.offline.isEmpty {
+                send(Event.watchlist(online: signIn.online, offline: signIn.offline).message(on: nil))
+            }
+            (signIn.replies, signIn.online, signIn.offline) = ([], [], [])
+        }
+        signIn.awaitedChannelCount -= 1
+        resumeDelivery()
+    }
+}

@@ -1,0 +1,43 @@
+import BelfryPusherProtocol
+
+/// A set of workers, by index.
+struct WorkerSet {
+    static var capacity: Int { UInt64.bitWidth }
+
+    private var bits: UInt64 = 0
+
+    mutating func insert(_ worker: Int) { bits |= 1 << worker }
+    mutating func remove(_ worker: Int) { bits &= ~(1 << worker) }
+
+    mutating func popFirst() -> Int? {
+        guard bits != 0 else { return nil }
+        defer { bits &= bits - 1 }
+        return bits.trailingZeroBitCount
+    }
+}
+
+/// Tells workers and backends what has happened. It is used under a channel's lock, so they all hear one order.
+final class Announcer: Sendable {
+    private let inboxes: [Inbox]
+    private let observer: (any ActivityObserver)?
+
+    init(inboxes: [Inbox], observer: (any ActivityObserver)?) {
+        precondition(inboxes.count <= WorkerSet.capacity)
+        (self.inboxes, self.observer) = (inboxes, observer)
+    }
+
+    func tell(_ worker: Int, _ notice: Inbox.Notice) { inboxes[worker].post(notice) }
+
+    func tell(_ workers: WorkerSet, _ notice: Inbox.Notice) {
+        var remaining = workers
+        while let worker = remaining.popFirst() { tell(worker, notice) }
+    }
+
+    func tell(_ workers: WorkerSet, _ event: Event, on channel: ChannelName, in app: App) {
+        tell(workers, .publication(Publication(event, on: channel, in: app, from: .server)))
+    }
+
+    func report(_ activity: @autoclosure () -> Activity, in app: App) {
+        if !app.settings.webhooks.isEmpty { observer?.observe(activity(), in: app) }
+    }
+}

@@ -1,0 +1,162 @@
+import BelfryCore
+import BelfryPusherProtocol
+
+/// Some of the occupied channels, and the rules of what follows from each thing that happens on one.
+struct ChannelTable {
+    private struct Channel {
+        var workers = WorkerSet()
+        var subscriptionCount: Int32 = 0
+        /// On an identity channel, how many of the subscriptions are the user's own.
+        var userConnectionCount: Int32 = 0
+    }
+
+    /// On a larger channel, telling everyone of every change would cost the square of its size.
+    private static var maxCountAnnouncedAtOnce: Int { 100 }
+    private static var countInterval: Duration { .seconds(5) }
+
+    private let announcer: Announcer
+    private let cache: EventCache
+    private let clock: @Sendable () -> Instant
+    private var channels: [ChannelID: Channel] = [:]
+    private var rosters: [ChannelID: Roster] = [:]
+    private var countsDue: [ChannelID: (app: App, time: Instant)] = [:]
+
+    init(announcer: Announcer, cache: EventCache, clock: @escaping @Sendable () -> Instant) {
+        (self.announcer, self.cache, self.clock) = (announcer, cache, clock)
+    }
+
+    func publish(_ publication: Publication) -> ChannelInfo {
+        let (id, app) = (publication.channel, publication.app)
+        let channel = channels[id] ?? Channel()
+        announcer.tell(channel.workers, .publication(publication))
+        switch publication.source {
+        case .backend where id.name.isCache:
+            cache.store(publication.event, on: id, until: clock() + app.settings.cacheLifetime)
+        case .client(let sender):
+            announcer.report(.clientEvent(publication.event, id.name, sender: sender), in: app)
+        case .backend, .server:
+            break
+        }
+        return counts(of: id, channel)
+    }
+
+    func terminateUser(of identity: ChannelID) {
+        if let channel = channels[identity] { announcer.tell(channel.workers, .terminateUser(identity)) }
+    }
+
+    // MARK: Joining and leaving
+
+    mutating func join(_ id: ChannelID, _ join: Join, worker: Int) {
+        let (name, app) = (id.name, join.app)
+        if case .member(let member, let room) = join.role, rosters[id]?.admits(member, within: room) == false {
+            return announcer.tell(worker, .joinOutcome(ticket: join.ticket, .full))
+        }
+        var channel = channels[id] ?? Channel()
+        if channel.subscriptionCount == 0, !name.isInternal { announcer.report(.channelOccupied(name), in: app) }
+
+        // Others hear of the newcomer before it is on the channel, so it never hears of itself.
+        var arrival = Join.Arrival(isUserOnline: channel.userConnectionCount > 0)
+        switch join.role {
+        case .subscriber:
+            break
+        case .member(let member, _):
+            if rosters[id, default: Roster()].add(member, socket: join.socket) {
+                announcer.tell(channel.workers, .memberAdded(member), on: name, in: app)
+                announcer.report(.memberAdded(name, userID: member.id), in: app)
+            }
+            arrival.members = rosters[id]?.members
+        case .user:
+            channel.userConnectionCount += 1
+            if channel.userConnectionCount == 1 {
+                announcer.tell(channel.workers, .watchlist(online: [name.userID]), on: name, in: app)
+                announcer.report(.userOnline(name.userID), in: app)
+            }
+        }
+        if name.isCache { arrival.cached = cachedEvent(on: id, in: app) }
+
+        channel.workers.insert(worker)
+        channel.subscriptionCount += 1
+        channels[id] = channel
+        announcer.tell(worker, .joinOutcome(ticket: join.ticket, .joined(arrival)))
+        countChanged(on: id, channel, in: app)
+    }
+
+    mutating func leave(_ id: ChannelID, _ leave: Leave, worker: Int) {
+        let (name, app) = (id.name, leave.app)
+        guard var channel = channels[id] else { return }
+        if leave.isWorkersLast { channel.workers.remove(worker) }
+        let wasRefused = name.kind == .presence && rosters[id]?.contains(socket: leave.socket) != true
+        if !wasRefused { channel.subscriptionCount -= 1 }
+        if name.kind == .presence, let userID = rosters[id]?.remove(socket: leave.socket) {
+            announcer.tell(channel.workers, .memberRemoved(userID), on: name, in: app)
+            announcer.report(.memberRemoved(name, userID: userID), in: app)
+        }
+        if leave.wasUser {
+            channel.userConnectionCount -= 1
+            if channel.userConnectionCount == 0 {
+                announcer.tell(channel.workers, .watchlist(offline: [name.userID]), on: name, in: app)
+                announcer.report(.userOffline(name.userID), in: app)
+            }
+        }
+        countChanged(on: id, channel, in: app)
+        guard channel.subscriptionCount == 0 else { return channels[id] = channel }
+        channels[id] = nil
+        rosters[id] = nil
+        if !name.isInternal { announcer.report(.channelVacated(name), in: app) }
+    }
+
+    private func cachedEvent(on id: ChannelID, in app: App) -> Event? {
+        switch cache.lookUp(id, at: clock()) {
+        case .hit(let event):
+            return event
+        case .miss(let isFirst):
+            if isFirst { announcer.report(.cacheMiss(id.name), in: app) }
+            return nil
+        }
+    }
+
+    // MARK: Subscription counts
+
+    private mutating func countChanged(on id: ChannelID, _ channel: Channel, in app: App) {
+        guard app.settings.announcesSubscriptionCount, id.name.kind != .presence, !id.name.isInternal else { return }
+        if channel.subscriptionCount <= Self.maxCountAnnouncedAtOnce {
+            announceCount(on: id, channel, in: app)
+        } else if countsDue[id] == nil {
+            countsDue[id] = (app, clock() + Self.countInterval)
+        }
+    }
+
+    mutating func announceCountsDue() {
+        let now = clock()
+        for (id, due) in countsDue where due.time <= now {
+            announceCount(on: id, channels[id] ?? Channel(), in: due.app)
+        }
+    }
+
+    private mutating func announceCount(on id: ChannelID, _ channel: Channel, in app: App) {
+        countsDue[id] = nil
+        announcer.tell(channel.workers, .subscriptionCount(Int(channel.subscriptionCount)), on: id.name, in: app)
+        announcer.report(.subscriptionCount(id.name, Int(channel.subscriptionCount)), in: app)
+    }
+
+    // MARK: Queries
+
+    func info(of id: ChannelID) -> ChannelInfo {
+        var info = counts(of: id, channels[id] ?? Channel())
+        if id.name.isCache { info.cached = cache.peek(id, at: clock()) }
+        return info
+    }
+
+    func members(of id: ChannelID) -> [Member] { rosters[id]?.members ?? [] }
+
+    func addOccupiedChannels(of app: ByteString, prefix: ByteSlice, to found: inout [ChannelName: ChannelInfo]) {
+        for (id, channel) in channels where id.app == app && !id.name.isInternal && id.name.bytes.starts(with: prefix) {
+            found[id.name] = counts(of: id, channel)
+        }
+    }
+
+    private func counts(of id: ChannelID, _ channel: Channel) -> ChannelInfo {
+        let userCount = id.name.kind == .presence ? rosters[id]?.members.count : nil
+        return ChannelInfo(subscriptionCount: Int(channel.subscriptionCount), userCount: userCount ?? 0)
+    }
+}

@@ -1,0 +1,27 @@
+import BelfryPusherProtocol
+
+/// An event on its way to a channel's subscribers. All workers share the one instance.
+package final class Publication: Sendable {
+    package enum Source: Sendable {
+        case backend(excluding: SocketID?)
+        case client(SocketID)
+        case server
+    }
+
+    package let event: Event
+    package let app: App
+    package let channel: ChannelID
+    package let source: Source
+
+    package init(_ event: Event, on channel: ChannelName, in app: App, from source: Source) {
+        (self.event, self.app, self.channel, self.source) = (event, app, app.channel(channel), source)
+    }
+
+    var excluded: SocketID? {
+        switch source {
+        case .backend(let socket): socket
+        case .client(let socket): socket
+        case .server: nil
+        }
+    }
+}

@@ -1,0 +1,44 @@
+import BelfryCore
+import BelfryJSON
+
+/// The wire format of pusher-js's `xhr_streaming` and `xhr_polling`: a line for each frame, its type first.
+package enum FallbackFrame {
+    package static let open = Bytes("o\n".utf8)
+    package static let heartbeat = Bytes("h\n".utf8)
+    /// Answers the client's own heartbeat. An `h` would be answered in turn, for ever.
+    package static let nothing = Bytes("a[]\n".utf8)
+
+    /// Once a response is longer than this in UTF-16 units, the client abandons it and asks again.
+    package static var maxResponseUnits: Int { 262_144 }
+
+    package static func append(message: ByteSlice, to output: inout Bytes) {
+        output.append("m\"")
+        output.append(jsonEscaped: message)
+        output.append("\"\n")
+    }
+
+    package static func close(code: UInt16, reason: String) -> Bytes {
+        var output = Bytes("c[\(code),".utf8)
+        reason.write(to: &output)
+        output.append("]\n")
+        return output
+    }
+
+    /// Removes whole frames, up to and including the one that makes a response too long.
+    package static func take(from frames: inout ByteSlice, responseUnits: inout Int) -> ByteSlice {
+        var rest = frames
+        while !rest.isEmpty, responseUnits <= maxResponseUnits {
+            let line = rest.take(until: .lineFeed)
+            responseUnits += line.scalarCount + line.count { $0 >= 0xf0 } + 1
+        }
+        return frames.take(upTo: frames.count - rest.count)
+    }
+
+    /// Reads the body of an `xhr_send`.
+    package static func messages(in body: ByteSlice) throws(Refusal) -> [ByteSlice] {
+        guard let list = try? JSONValue(parsing: body), list.kind == .array,
+            list.elements.allSatisfy({ $0.kind == .string })
+        else { throw Refusal("The body must be a JSON array of strings.") }
+        return list.elements.compactMap { $0.string?.decoded }
+    }
+}

@@ -1,0 +1,42 @@
+import BelfryCore
+import BelfryLogging
+import BelfrySystem
+import BelfryTLS
+import Synchronization
+
+/// The certificate that new connections are offered. Open connections keep the one that they began with.
+final class Certificate: Sendable {
+    private let paths: (certificate: String, key: String)
+    private let context: Mutex<TLSContext>
+    /// Comparing contents, not dates, also notices a swapped symbolic link and a restored backup.
+    private let lastContents: Mutex<[Bytes?]>
+
+    init(certificatePath: String, keyPath: String?) throws(TLSError) {
+        paths = (certificatePath, keyPath ?? certificatePath)
+        lastContents = Mutex(Self.contents(of: paths))
+        context = Mutex(try TLSContext(certificatePath: paths.certificate, keyPath: paths.key))
+    }
+
+    var current: TLSContext { context.withLock { $0 } }
+
+    /// This reads files, so no worker may call it.
+    func reload(onlyIfChanged: Bool, log: Logger) {
+        let contents = Self.contents(of: paths)
+        let hasChanged = lastContents.withLock { last in
+            defer { last = contents }
+            return last != contents
+        }
+        guard hasChanged || !onlyIfChanged else { return }
+        do {
+            let loaded = try TLSContext(certificatePath: paths.certificate, keyPath: paths.key)
+            context.withLock { $0 = loaded }
+            log.info("loaded a new certificate", ["path": paths.certificate])
+        } catch {
+            log.error("kept the old certificate", ["error": error])
+        }
+    }
+
+    private static func contents(of paths: (certificate: String, key: String)) -> [Bytes?] {
+        [paths.certificate, paths.key].map { try? Files.read($0, maxBytes: 1 << 20) }
+    }
+}

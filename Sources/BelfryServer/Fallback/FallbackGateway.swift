@@ -1,0 +1,103 @@
+import BelfryCore
+import BelfryHTTP
+import BelfryPusherProtocol
+import BelfryTransport
+
+/// One request of an HTTP fallback, on its way to the worker that has the session.
+struct FallbackRequest: Sendable {
+    enum Action: Sendable {
+        case receive(HTTPRequest, appKey: ByteSlice, address: IPAddress?)
+        case send([ByteSlice])
+        /// The peer left a `receive` before its answer was complete.
+        case hangUp
+    }
+
+    let session: ByteString
+    let action: Action
+    let exchange: Exchange
+}
+
+/// Answers a request from any worker. The connection is only ever touched on its own.
+final class Exchange: @unchecked Sendable {
+    /// These carry no credentials, so any page may make them. `allowed_origins` is checked when a session opens.
+    static let headers: [HTTPResponse.Header] = [
+        .init("Access-Control-Allow-Origin", "*"), .init("Cache-Control", "no-store"),
+    ]
+
+    let isStreaming: Bool
+    private let connection: HTTPConnection
+    private let owner: Mailbox<Worker.Command>
+
+    fileprivate init(connection: HTTPConnection, owner: Mailbox<Worker.Command>, isStreaming: Bool) {
+        (self.connection, self.owner, self.isStreaming) = (connection, owner, isStreaming)
+    }
+
+    func perform(_ action: @escaping @Sendable (HTTPConnection) -> Void) {
+        owner.post(.run { action(self.connection) })
+    }
+
+    func respond(_ response: HTTPResponse) { perform { $0.respond(response.allowingAnyOrigin) } }
+}
+
+extension HTTPResponse {
+    var allowingAnyOrigin: HTTPResponse {
+        var response = self
+        response.headers += Exchange.headers
+        return response
+    }
+}
+
+/// Takes in pusher-js's `xhr_streaming` and `xhr_polling` requests, which arrive on any worker.
+struct FallbackGateway {
+    private static let preflightHeaders: [HTTPResponse.Header] = [
+        .init("Access-Control-Allow-Methods", "POST, OPTIONS"), .init("Access-Control-Allow-Headers", "Content-Type"),
+    ]
+
+    let node: Node
+    let worker: Int
+
+    /// The path is `app/KEY/NUMBER/SESSION/OPERATION`. The client makes up the number and the session.
+    func handle(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) {
+        do {
+            guard request.method != "OPTIONS" else {
+                return connection.respond(HTTPResponse(.noContent, headers: Self.preflightHeaders).allowingAnyOrigin)
+            }
+            try request.requirePost()
+            try forward(request, path: Array(path), on: connection)
+        } catch {
+            connection.respond(HTTPResponse(error).allowingAnyOrigin)
+        }
+    }
+
+    private func forward(_ request: HTTPRequest, path: [ByteSlice], on connection: HTTPConnection) throws(HTTPError) {
+        guard path[0] == "app", path[2].count + path[3].count <= 64 else { throw .noRoute(for: request) }
+        let session = ByteString(ByteSlice(path[1...3].joined(separator: [UInt8(ascii: "/")])))
+        let home = node.workers[Int(session.hashValue.magnitude % UInt(node.workers.count))].commands
+        let exchange = Exchange(
+            connection: connection, owner: node.workers[worker].commands, isStreaming: path[4] == "xhr_streaming")
+        func post(_ action: FallbackRequest.Action) {
+            home.post(.fallback(FallbackRequest(session: session, action: action, exchange: exchange)))
+        }
+        switch path[4] {
+        case "xhr", "xhr_streaming":
+            connection.onHangUp = { post(.hangUp) }
+            post(.receive(request, appKey: path[1], address: node.addresses.address(of: request, on: connection)))
+        case "xhr_send":
+            post(.send(try messages(in: request)))
+        default:
+            throw .noRoute(for: request)
+        }
+    }
+
+    private func messages(in request: HTTPRequest) throws(HTTPError) -> [ByteSlice] {
+        let messages: [ByteSlice]
+        do { messages = try FallbackFrame.messages(in: request.body[...]) } catch {
+            throw HTTPError(.badRequest, error.description)
+        }
+        let maxBytes = node.settings.maxMessageBytes
+        guard messages.allSatisfy({ $0.count <= maxBytes }) else {
+            throw HTTPError(.contentTooLarge, "A message exceeds max_message_bytes (\(maxBytes)).")
+        }
+        return messages
+    }
+}

@@ -1,0 +1,162 @@
+import BelfryBroker
+import BelfryCore
+import BelfryEventLoop
+import BelfryHTTP
+import BelfryPusherProtocol
+import BelfryTransport
+import BelfryWebSocket
+
+/// A client's transport made of HTTP requests. It counts as blocked whenever no request is there to carry output.
+///
+/// Nothing is ever sent twice, so whenever output may have gone astray the session ends, and the client reconnects.
+final class FallbackSession: ClientTransport {
+    static let unknown = HTTPResponse(.notFound, text: "There is no such session.")
+
+    private static var contentType: StaticString { "application/javascript; charset=utf-8" }
+    /// How long a client has to fetch the close frame.
+    private static var closeTimeout: Duration { .seconds(2) }
+    private static var fullOutputBytes: Int { 1 << 20 }
+
+    var client: Client?
+    private let name: ByteString
+    private let home: FallbackSessions
+    private var output = FallbackFrame.open[...]
+    private var receiver: Exchange?
+    private var responseUnits = 0
+    /// A stream that has reached its length. The client ends it: if the server did, the client would disconnect.
+    private var spentStream: Exchange?
+    private var lastQuery: ByteSlice?
+    private var input = Queue<(messages: ArraySlice<ByteSlice>, exchange: Exchange)>()
+    private var heartbeat: Heartbeat
+    private var clientKnowsBlocked = false
+    private var isUnsettled = false
+    private var isClosing = false
+    private var hasEnded = false
+
+    private var loop: EventLoop { home.entrance.loop }
+
+    init(name: ByteString, home: FallbackSessions) {
+        (self.name, self.home) = (name, home)
+        heartbeat = Heartbeat(now: home.entrance.loop.now)
+        checkHeartbeat()
+    }
+
+    // MARK: Requests
+
+    func attach(_ exchange: Exchange, for request: HTTPRequest) {
+        // pusher-js numbers its requests, so one that comes again is a browser's retry of a lost answer.
+        let isRetry = HTTPQuery(request.query)["n"] != nil && lastQuery == request.query
+        guard receiver == nil, !isRetry else {
+            exchange.respond(Self.unknown)
+            return end()
+        }
+        spentStream.take()?.perform { $0.stream.close() }
+        (receiver, responseUnits, lastQuery) = (exchange, 0, ByteString(request.query).slice)
+        if exchange.isStreaming {
+            let head = HTTPResponse(.ok, contentType: Self.contentType, headers: [.init("X-Accel-Buffering", "no")])
+            exchange.perform { $0.beginStream(head.allowingAnyOrigin) }
+        }
+        heardClient()
+    }
+
+    /// The request is answered once its messages have been acted on, which slows a client that must wait.
+    func accept(_ messages: [ByteSlice], from exchange: Exchange) {
+        if messages.isEmpty { write(frames: FallbackFrame.nothing[...]) }
+        input.append((messages[...], exchange))
+        heardClient()
+    }
+
+    func lost(_ exchange: Exchange) {
+        if exchange === receiver { end() }
+    }
+
+    private func heardClient() {
+        heartbeat.heardPeer(at: loop.now)
+        settleLater()
+    }
+
+    // MARK: ClientTransport
+
+    var framing: Framing { .fallback }
+    var isBlocked: Bool { receiver == nil }
+    var unsentByteCount: Int { output.count }
+
+    func write(frames: ByteSlice) {
+        guard !isClosing else { return }
+        output += frames
+        settleLater()
+    }
+
+    func resumeReading() { settleLater() }
+
+    func close(code: UInt16, reason: String) {
+        write(frames: FallbackFrame.close(code: code, reason: reason)[...])
+        (isClosing, client) = (true, nil)
+        loop.schedule(after: Self.closeTimeout, end)
+    }
+
+    // MARK: Acting
+
+    private func settleLater() {
+        guard !isUnsettled, !hasEnded else { return }
+        isUnsettled = true
+        home.settleLater(self)
+    }
+
+    func settle() {
+        isUnsettled = false
+        sendOutput()
+        readInput()
+        if clientKnowsBlocked != isBlocked {
+            clientKnowsBlocked.toggle()
+            client?.writabilityChanged()
+        }
+        if isClosing, output.isEmpty { end() }
+    }
+
+    private func sendOutput() {
+        guard let exchange = receiver, !output.isEmpty else { return }
+        let frames = Bytes(FallbackFrame.take(from: &output, responseUnits: &responseUnits))
+        if output.isEmpty { output = [] }
+        guard exchange.isStreaming else {
+            receiver = nil
+            return exchange.respond(HTTPResponse(.ok, contentType: Self.contentType, body: frames))
+        }
+        exchange.perform { $0.continueStream(with: frames[...]) }
+        if responseUnits > FallbackFrame.maxResponseUnits { spentStream = receiver.take() }
+    }
+
+    private func readInput() {
+        while let client, client.acceptsInput, output.count < Self.fullOutputBytes, !input.isEmpty {
+            if let message = input.updateFirst({ $0.messages.popFirst() }) {
+                client.receive(message, at: loop.now)
+            } else {
+                input.popFirst()?.exchange.respond(HTTPResponse(.noContent))
+            }
+        }
+    }
+
+    private func checkHeartbeat() {
+        guard !isClosing else { return }
+        switch heartbeat.check(at: loop.now, timeouts: home.entrance.node.transportSettings.heartbeat) {
+        case .wait(let deadline):
+            loop.schedule(after: deadline - loop.now, checkHeartbeat)
+        case .ping(let deadline):
+            write(frames: FallbackFrame.heartbeat[...])
+            loop.schedule(after: deadline - loop.now, checkHeartbeat)
+        case .giveUp:
+            client?.peerFellSilent()
+        }
+    }
+
+    private func end() {
+        guard !hasEnded else { return }
+        (hasEnded, isClosing, output) = (true, true, [])
+        client.take()?.disconnected()
+        for exchange in [receiver.take(), spentStream.take()].compactMap(\.self) {
+            if exchange.isStreaming { exchange.perform { $0.endStream() } } else { exchange.respond(Self.unknown) }
+        }
+        while let waiting = input.popFirst() { waiting.exchange.respond(Self.unknown) }
+        home.remove(name)
+    }
+}

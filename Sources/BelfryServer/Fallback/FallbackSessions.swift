@@ -1,0 +1,56 @@
+import BelfryCore
+import BelfryEventLoop
+import BelfryHTTP
+
+/// The HTTP fallback sessions whose home is one worker.
+final class FallbackSessions {
+    let entrance: ClientEntrance
+    private var sessions: [ByteString: FallbackSession] = [:]
+    private var unsettled = Queue<FallbackSession>()
+
+    init(entrance: ClientEntrance) { self.entrance = entrance }
+
+    var isEmpty: Bool { sessions.isEmpty }
+
+    func handle(_ request: FallbackRequest) {
+        switch (request.action, sessions[request.session]) {
+        case (.receive(let httpRequest, _, _), let session?):
+            session.attach(request.exchange, for: httpRequest)
+        case (.receive(let httpRequest, let appKey, let address), nil):
+            do {
+                try entrance.node.addresses.admit(address, at: entrance.loop.now)
+            } catch {
+                return request.exchange.respond(HTTPResponse(error))
+            }
+            let session = FallbackSession(name: request.session, home: self)
+            sessions[request.session] = session
+            entrance.node.fallbackSessions.acquire()
+            session.attach(request.exchange, for: httpRequest)
+            session.client = entrance.admit(httpRequest, key: appKey, transport: session)
+        case (.send(let messages), let session?):
+            session.accept(messages, from: request.exchange)
+        case (.send, nil):
+            request.exchange.respond(FallbackSession.unknown)
+        case (.hangUp, let session):
+            session?.lost(request.exchange)
+        }
+    }
+
+    /// Lets each session that has news act on it, outside any call from the broker. Returns true if that made more.
+    func settle() -> Bool {
+        let count = unsettled.count
+        for _ in 0..<count { unsettled.popFirst()?.settle() }
+        return count > 0
+    }
+
+    func shutDown() {
+        for session in sessions.values { session.client?.shutDown() }
+    }
+
+    func settleLater(_ session: FallbackSession) { unsettled.append(session) }
+
+    func remove(_ name: ByteString) {
+        sessions[name] = nil
+        entrance.node.fallbackSessions.release()
+    }
+}

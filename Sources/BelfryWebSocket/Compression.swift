@@ -1,0 +1,59 @@
+import BelfryCore
+import BelfryHTTP
+
+/// What a connection has agreed about permessage-deflate (RFC 7692).
+///
+/// Neither side may carry context from one message to the next. So an event is compressed once for all its subscribers,
+/// and no connection owns any zlib state.
+package enum Compression: UInt8, Sendable {
+    case off
+    /// The client wants a smaller window than the shared frames are built with, so it is sent plain ones.
+    case fromClientOnly
+    case bothWays
+
+    /// Accepts the first offer that is valid.
+    static func negotiate(with headers: HTTPHeaders) -> (compression: Compression, reply: String)? {
+        guard !ignoresContextRule(userAgent: headers["user-agent"] ?? []) else { return nil }
+        return headers.list("sec-websocket-extensions").lazy.compactMap(accept).first
+    }
+
+    private static func accept(_ offer: ByteSlice) -> (compression: Compression, reply: String)? {
+        var rest = offer
+        guard rest.take(until: UInt8(ascii: ";")).trimmed == "permessage-deflate" else { return nil }
+        var agreement = (
+            compression: bothWays, reply: "permessage-deflate; server_no_context_takeover; client_no_context_takeover"
+        )
+        var seen: [ByteSlice] = []
+        while !rest.isEmpty {
+            var value = rest.take(until: UInt8(ascii: ";"))
+            let name = value.take(until: UInt8(ascii: "=")).trimmed
+            let bits = value.trimmed.filter { $0 != .quote }[...].decimalValue.flatMap {
+                (8...15).contains($0) ? $0 : nil
+            }
+            guard !seen.contains(name) else { return nil }
+            seen.append(name)
+            switch name {
+            case "server_no_context_takeover", "client_no_context_takeover":
+                guard value.isEmpty else { return nil }
+            case "client_max_window_bits":
+                guard value.isEmpty || bits != nil else { return nil }
+            case "server_max_window_bits":
+                guard let bits else { return nil }
+                agreement = (
+                    bits == 15 ? bothWays : fromClientOnly, "\(agreement.reply); server_max_window_bits=\(bits)"
+                )
+            default:
+                return nil
+            }
+        }
+        return agreement
+    }
+
+    /// Safari 15.0 to 15.3 agrees to client_no_context_takeover, and then does not keep to it.
+    private static func ignoresContextRule(userAgent: ByteSlice) -> Bool {
+        guard userAgent.hasPrefix("Mozilla/") else { return false }
+        return userAgent.split(separator: .space).contains { product in
+            product.hasPrefix("Version/15.") && product.dropFirst(11).prefix(while: \.isDigit).decimalValue ?? 0 <= 3
+        }
+    }
+}

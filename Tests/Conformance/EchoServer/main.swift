@@ -1,0 +1,42 @@
+// Belfry's own transport with nothing of Pusher on top, for the Autobahn suite. It prints its port.
+
+import BelfryCore
+import BelfryEventLoop
+import BelfryHTTP
+import BelfrySystem
+import BelfryTransport
+import BelfryWebSocket
+
+final class Echo: WebSocketDelegate {
+    private let connection: WebSocketConnection
+
+    init(_ connection: WebSocketConnection) { self.connection = connection }
+
+    var acceptsInput: Bool { true }
+    func received(text: Bytes, at now: Instant) { connection.send(.text(text)) }
+    func received(binary: Bytes) { connection.send(.binary(binary)) }
+    func peerFellSilent() { connection.close(code: 1001, reason: "") }
+    func shutDown() { connection.close(code: 1001, reason: "") }
+    func writabilityChanged() {}
+    func disconnected() {}
+}
+
+final class EchoService: HTTPService {
+    func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError) {
+        let webSocket = connection.upgrade(with: try WebSocketHandshake(accepting: request, allowsCompression: true))
+        webSocket.delegate = Echo(webSocket)
+    }
+}
+
+let context = TransportContext(
+    settings: TransportSettings(
+        maxHeaderBytes: 32 << 10, maxBodyBytes: 0, maxMessageBytes: 64 << 20, requestTimeout: .seconds(30),
+        keepAliveTimeout: .seconds(30), heartbeat: .init(activity: .seconds(600), pong: .seconds(30))))
+let loop = try EventLoop(waker: Waker(), usesIOUring: true)
+let listener = try Socket.listening(on: SocketAddress(host: IPAddress(bytes: [127, 0, 0, 1]), port: 0))
+Acceptor(listener: listener, on: loop) { [loop, context] result in
+    guard let stream = try? TCPStream(socket: result.get(), on: loop) else { return }
+    HTTPConnection(stream: stream, context: context, service: EchoService())
+}
+Descriptor.standardOutput.writeLine("\(listener.localAddress?.port ?? 0)")
+loop.run { .whenWoken }
