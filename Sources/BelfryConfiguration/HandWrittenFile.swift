@@ -21,6 +21,13 @@ struct HandWrittenFile {
         }
     }
 
+    /// Any JSON value in a variable, whose name then stands in for the path.
+    init?(variable: String, text: String) {
+        let text = Bytes(text.utf8)
+        guard let root = try? JSONValue(parsing: text[...], dialect: .handWritten) else { return nil }
+        (self.root, lines) = (root, Lines(path: variable, text: text))
+    }
+
     func place(of value: JSONValue) -> String { lines.place(of: value.offset) }
 
     /// An object's members, each under the name and at the place of its key.
@@ -32,7 +39,7 @@ struct HandWrittenFile {
                 let message = "\(key.text.quoted) is given twice, first on line \(lines.number(of: first.offset))"
                 throw ConfigurationError(message, at: place(of: key))
             }
-            members.append((SettingInput(name: key.text, value: .json(value), place: place(of: key)), value))
+            members.append((SettingInput(name: key.text, value: .json(value, in: self), place: place(of: key)), value))
         }
         return members
     }

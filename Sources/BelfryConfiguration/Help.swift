@@ -18,6 +18,9 @@ package enum Help {
         App settings. Each is a key in the file's "apps": [{...}], or a variable (BELFRY_APP_ID) for one app.
         With no app configured, Belfry creates one and keeps it in app.json in the data folder.
         \(rows(of: AppSettings.table) { "\($0.name) \($0.placeholder)" })
+
+        Webhook settings. Each is a key in an app's "webhooks": [{...}].
+        \(rows(of: WebhookSettings.table) { "\($0.name) \($0.placeholder)" })
         """
     }
 

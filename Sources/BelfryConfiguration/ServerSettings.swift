@@ -35,6 +35,13 @@ package struct ServerSettings: Equatable, Sendable {
     package var maxCacheBytes = 256 << 20
     package var maxAddressRequestsPerSecond: Int?
 
+    package var caFile: String?
+    package var webhookTimeout = Duration.seconds(10)
+    package var webhookRetryTime = Duration.seconds(3600)
+    package var webhookLeaveDelay = Duration.seconds(3)
+    package var webhookGraceTime = Duration.seconds(60)
+    package var maxOutboxBytes = 256 << 20
+
     package var logLevel = LogLevel.info
     package var logFormat = LogFormat.text
 

@@ -12,7 +12,7 @@ package struct Setting<Owner: SettingsGroup> {
         (self.name, self.summary, placeholder, isSwitch) = (name, summary, type.placeholder, Value.self == Bool.self)
         show = { type.show($0[keyPath: field]) }
         assign = { input, owner throws(ConfigurationError) in
-            guard let value = type.read(input) else {
+            guard let value = try type.read(input) else {
                 throw input.refusal(expecting: type.expectation, showsValue: !type.mayHoldSecret)
             }
             owner[keyPath: field] = value

@@ -5,7 +5,7 @@ import BelfryJSON
 struct SettingInput {
     enum Value {
         case text(String)
-        case json(JSONValue)
+        case json(JSONValue, in: HandWrittenFile)
     }
 
     /// The setting in the spelling of its source: `data_dir`, `--data-dir` or `BELFRY_DATA_DIR`.
@@ -18,16 +18,24 @@ struct SettingInput {
     var text: String? {
         switch value {
         case .text(let text): text
-        case .json(let json): json.kind == .array || json.kind == .object ? nil : json.text
+        case .json(let json, _): json.kind == .array || json.kind == .object ? nil : json.text
         }
     }
 
     /// The items of a list, which may also be written as text with commas.
     var items: [String]? {
-        guard case .json(let json) = value, json.kind == .array else {
+        guard case .json(let json, _) = value, json.kind == .array else {
             return text?.split { ", []\"".contains($0) }.map(String.init)
         }
         return json.elements.allSatisfy { $0.kind == .string } ? json.elements.map(\.text) : nil
+    }
+
+    /// A list or an object, which a variable holds as JSON text.
+    var structure: (value: JSONValue, file: HandWrittenFile)? {
+        switch value {
+        case .text(let text): HandWrittenFile(variable: name, text: text).map { ($0.root, $0) }
+        case .json(let json, let file): (json, file)
+        }
     }
 
     func refusal(expecting expectation: String, showsValue: Bool) -> ConfigurationError {
@@ -36,7 +44,7 @@ struct SettingInput {
 
     /// Lists, objects and URLs with a user name are only described, since a secret may be inside.
     private var shown: String {
-        if case .json(let json) = value, json.kind != .string {
+        if case .json(let json, _) = value, json.kind != .string {
             return json.kind == .array ? "a list" : json.kind == .object ? "an object" : json.text
         }
         guard let text, !text.contains("@") else { return "text with an @ in it" }

@@ -8,14 +8,16 @@ struct SettingType<Value> {
     let expectation: String
     /// Whether a refused value stays out of the message.
     var mayHoldSecret = false
-    let read: (SettingInput) -> Value?
+    /// Returns nil for a value that does not meet the expectation, and throws when it has more to say than that.
+    let read: (SettingInput) throws(ConfigurationError) -> Value?
     var show: (Value) -> String = { "\($0)" }
 
     /// The same type, for a setting that may be left unset.
     func orUnset(meaning absence: String) -> SettingType<Value?> {
         SettingType<Value?>(
             placeholder: placeholder, expectation: expectation, mayHoldSecret: mayHoldSecret,
-            read: { read($0).map(Optional.some) }, show: { $0.map(show) ?? absence })
+            read: { input throws(ConfigurationError) in try read(input).map(Optional.some) },
+            show: { $0.map(show) ?? absence })
     }
 }
 
@@ -86,6 +88,7 @@ extension SettingType<Int?> {
 
 extension SettingType<Duration> {
     static var timeout: Self { seconds(atLeast: .milliseconds(1)) }
+    static var delay: Self { seconds(atLeast: .zero) }
 
     /// At most a day, which keeps any sum of deadlines far from overflowing its nanoseconds.
     static func seconds(atLeast least: Duration) -> Self {
@@ -157,13 +160,13 @@ extension SettingInput {
         text { $0.allSatisfy { $0.isDigit || "+-.eE".utf8.contains($0) } }.flatMap(Double.init)
     }
 
-    fileprivate func text(where isValid: (ByteSlice) -> Bool) -> String? {
+    func text(where isValid: (ByteSlice) -> Bool) -> String? {
         text.flatMap { !$0.isEmpty && isValid(ByteSlice($0.utf8)) ? $0 : nil }
     }
 }
 
 extension ByteSlice {
-    fileprivate func areAlphanumeric(or marks: String) -> Bool {
+    func areAlphanumeric(or marks: String) -> Bool {
         allSatisfy { $0.isAlphanumeric || marks.utf8.contains($0) }
     }
 }

@@ -6,6 +6,7 @@ import Testing
 struct DocumentationTests {
     private let settings =
         ServerSettings.table.map { ($0.name, $0.defaultText) } + AppSettings.table.map { ($0.name, $0.defaultText) }
+        + WebhookSettings.table.map { ($0.name, $0.defaultText) }
     private let page: String
 
     init() throws {
