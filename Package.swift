@@ -28,8 +28,10 @@ let package = Package(
         .executable(name: "belfry", targets: ["belfry"])
     ],
     targets: [
+        systemLibrary("Curl", apt: "libcurl4-openssl-dev"),
         systemLibrary("Linux", apt: "libc6-dev"),
         systemLibrary("OpenSSL", apt: "libssl-dev"),
+        systemLibrary("SQLite", apt: "libsqlite3-dev"),
         systemLibrary("Uring", apt: "liburing-dev"),
         systemLibrary("Zlib", apt: "zlib1g-dev"),
 
@@ -48,11 +50,16 @@ let package = Package(
         module("Logging", uses: ["Core", "JSON", "System"]),
         module("Configuration", uses: ["Broker", "Core", "Crypto", "JSON", "Logging", "System"]),
         module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
+        module("Storage", uses: ["Core", "System"], system: ["SQLite"]),
+        module("Outbound", uses: ["Core", "Logging", "Storage", "System"], system: ["Curl", "OpenSSL"]),
+        module(
+            "Webhooks",
+            uses: ["Broker", "Core", "Crypto", "JSON", "Logging", "Outbound", "PusherProtocol", "Storage", "System"]),
         module(
             "Server",
             uses: [
                 "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging", "PusherProtocol",
-                "System", "TLS", "Transport", "WebSocket",
+                "System", "TLS", "Transport", "Webhooks", "WebSocket",
             ]),
         .executableTarget(
             name: "belfry",
@@ -74,6 +81,7 @@ let package = Package(
         tests("JSON", uses: ["Core"]),
         tests("Logging", uses: ["Core"]),
         tests("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON", "TestSupport"]),
+        tests("Webhooks", uses: ["Core", "PusherProtocol", "TestSupport"]),
         tests("WebSocket", uses: ["Core", "HTTP", "TestSupport"]),
     ]
 )

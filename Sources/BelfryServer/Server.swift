@@ -3,6 +3,7 @@ import BelfryConfiguration
 import BelfryCore
 import BelfryLogging
 import BelfrySystem
+import BelfryWebhooks
 
 package struct StartupError: Error, CustomStringConvertible {
     package let description: String
@@ -14,14 +15,16 @@ package final class Server {
 
     package let addresses: [SocketAddress]
     private let node: Node
+    private let webhooks: Webhooks?
 
     package init(settings: ServerSettings, apps: [AppSettings], log: Logger) throws(StartupError) {
         let certificate = try Self.loadCertificate(settings)
         let listeners = try Listeners(host: settings.host, port: settings.port)
         addresses = listeners.addresses
+        webhooks = try Self.startWebhooks(settings, apps: apps, log: log)
         do {
             node = try Node(
-                settings: settings, apps: AppRegistry(apps), certificate: certificate, observer: nil, log: log)
+                settings: settings, apps: AppRegistry(apps), certificate: certificate, observer: webhooks, log: log)
             for index in 0..<settings.workers {
                 try Worker.start(index: index, node: node, listeners: listeners.sockets)
             }
@@ -42,6 +45,18 @@ package final class Server {
         }
     }
 
+    private static func startWebhooks(
+        _ settings: ServerSettings, apps: [AppSettings], log: Logger
+    ) throws(StartupError) -> Webhooks? {
+        let options = Webhooks.Options(
+            dataDirectory: settings.dataDirectory, caFile: settings.caFile, maxOutboxBytes: settings.maxOutboxBytes,
+            timeout: settings.webhookTimeout, retryTime: settings.webhookRetryTime,
+            leaveDelay: settings.webhookLeaveDelay, graceTime: settings.webhookGraceTime)
+        do { return try Webhooks(apps: apps, options: options, log: log) } catch {
+            throw StartupError(description: "\(error)")
+        }
+    }
+
     /// Does the chores that no worker may wait for. Call it every `tickInterval`.
     package func tick() {
         node.directory.tick()
@@ -51,7 +66,13 @@ package final class Server {
     package func reload() { node.certificate?.reload(onlyIfChanged: false, log: node.log) }
 
     /// Stops taking work, delivers what was accepted, and asks every client to reconnect. It does not wait for that.
-    package func beginShutdown() { node.tellAllWorkers(.stopPublishing) }
+    package func beginShutdown() {
+        webhooks?.beginShutdown()
+        node.tellAllWorkers(.stopPublishing)
+    }
 
     package var isDrained: Bool { node.undrainedWorkers.count == 0 }
+
+    /// The last step, drained or not. It blocks until what must outlive the process is on disk.
+    package func finishShutdown() { webhooks?.stop() }
 }

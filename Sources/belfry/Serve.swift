@@ -25,4 +25,5 @@ func serve(_ configuration: Configuration) throws {
     // Even with no time to drain, the workers get a moment to send their close frames.
     let deadline = Instant.now + max(configuration.server.drainTime, .milliseconds(250))
     while !server.isDrained, Instant.now < deadline, signals.wait(atMost: .milliseconds(5)) ?? .hangUp == .hangUp {}
+    server.finishShutdown()
 }

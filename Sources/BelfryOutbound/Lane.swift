@@ -1,0 +1,92 @@
+import BelfryCore
+import BelfryLogging
+import BelfryStorage
+import BelfrySystem
+
+/// Delivers jobs to one destination, in order and at least once. It has one request under way at a time, and a job
+/// that fails holds up those behind it.
+package final class Lane {
+    private enum State {
+        case ready
+        case sending
+        case backingOff(until: Instant)
+    }
+
+    private let destination: any Destination
+    private let maxBytes: Int
+    private let log: Logger
+    private var state = State.ready
+    private var failuresInARow = 0
+    private var hasJustGivenUp = false
+    private var refusedJobs = 0
+    var queue: JobQueue
+
+    init(destination: any Destination, queue: JobQueue, maxBytes: Int, log: Logger) {
+        (self.destination, self.queue, self.maxBytes, self.log) = (destination, queue, maxBytes, log)
+    }
+
+    /// A full lane drops the job. Expendable jobs may fill only three quarters of it, to leave room for the others.
+    package func append(_ payload: Bytes, isExpendable: Bool) {
+        let limit = isExpendable ? maxBytes - maxBytes / 4 : maxBytes
+        guard queue.count == 0 || queue.byteCount + payload.count <= limit else { return refusedJobs += 1 }
+        queue.append(payload, unixMilliseconds: WallClock.unixMilliseconds)
+    }
+
+    var retryDeadline: Instant? { if case .backingOff(let deadline) = state { deadline } else { nil } }
+
+    /// Whether there is nothing to do, or nothing that is likely to succeed soon.
+    var isSettled: Bool { queue.count == 0 || failuresInARow > 0 }
+
+    func sendNext(with client: HTTPClient, includingUnsaved: Bool, at now: Instant) {
+        if let retryDeadline, retryDeadline <= now { state = .ready }
+        guard case .ready = state, includingUnsaved ? queue.count > 0 : queue.hasSavedJobs else { return }
+        do {
+            let jobs = try queue.first(destination.batchLimit)
+            guard !jobs.isEmpty else { return }
+            state = .sending
+            client.send(destination.request(carrying: jobs.map(\.payload))) { self.finishAttempt(of: jobs, $0) }
+        } catch {
+            log.error("cannot read the outbox", ["to": destination.label, "error": error])
+            backOff()
+        }
+    }
+
+    func reportRefusals() {
+        guard refusedJobs > 0 else { return }
+        log.error("dropped deliveries over max_outbox_bytes", ["to": destination.label, "count": refusedJobs])
+        refusedJobs = 0
+    }
+
+    private func finishAttempt(of jobs: [Job], _ outcome: Outcome) {
+        guard outcome.isSuccess else {
+            log.warning("cannot deliver", ["to": destination.label, "reason": outcome, "waiting": queue.count])
+            giveUpIfExpired(jobs)
+            return backOff()
+        }
+        if failuresInARow > 0 { log.info("delivering again", ["to": destination.label]) }
+        queue.finish(jobs)
+        (state, failuresInARow, hasJustGivenUp) = (.ready, 0, false)
+    }
+
+    /// From half a second, doubling to a minute. The jitter keeps lanes that failed together from returning together.
+    private func backOff() {
+        let delay = min(Duration.milliseconds(500 << min(failuresInARow, 7)), .seconds(60))
+        state = .backingOff(until: .now + delay * Double.random(in: 0.75...1))
+        failuresInARow += 1
+    }
+
+    /// The destination may only dislike these jobs, so the next ones get a try however old they are. If they fail too
+    /// it is down, and all that have expired go untried.
+    private func giveUpIfExpired(_ attempted: [Job]) {
+        let cutoff = WallClock.unixMilliseconds - destination.retryTime.milliseconds
+        let countBefore = queue.count
+        var jobs = attempted
+        while case let expired = jobs.prefix(while: { $0.createdUnixMilliseconds <= cutoff }), !expired.isEmpty {
+            queue.finish(expired)
+            jobs = hasJustGivenUp ? (try? queue.first(BatchLimit(jobs: 1000, bytes: 1 << 20))) ?? [] : []
+        }
+        guard queue.count < countBefore else { return }
+        log.error("gave up on deliveries", ["to": destination.label, "count": countBefore - queue.count])
+        hasJustGivenUp = true
+    }
+}

@@ -1,0 +1,28 @@
+import BelfryCore
+
+/// The channels, members and users that each app's backend has been told are present.
+package struct AnnouncementTable {
+    let connection: SQLiteConnection
+
+    /// By app id.
+    package func subjects() throws(StorageError) -> [ByteString: [Bytes]] {
+        let rows = try connection.rows("SELECT app, subject FROM announcements") {
+            (app: ByteString($0.blob(0)[...]), subject: $0.blob(1))
+        }
+        return rows.reduce(into: [:]) { $0[$1.app, default: []].append($1.subject) }
+    }
+
+    package func insert(_ subject: Bytes, app: ByteString) throws(StorageError) {
+        try connection.execute(
+            "INSERT OR IGNORE INTO announcements (app, subject) VALUES (?, ?)", .blob(app.bytes), .blob(subject))
+    }
+
+    package func delete(_ subject: Bytes, app: ByteString) throws(StorageError) {
+        try connection.execute(
+            "DELETE FROM announcements WHERE app = ? AND subject = ?", .blob(app.bytes), .blob(subject))
+    }
+
+    package func deleteAll(app: ByteString) throws(StorageError) {
+        try connection.execute("DELETE FROM announcements WHERE app = ?", .blob(app.bytes))
+    }
+}

@@ -1,0 +1,23 @@
+import BelfrySystem
+import Glibc
+
+/// Keeps other processes out of a data folder. The kernel lets go when this one ends, however it ends.
+final class FolderLock {
+    private let file: Descriptor
+
+    /// Returns nil when another process has the folder.
+    init?(folder: String) throws(SystemError) {
+        let path = folder + "/belfry.lock"
+        let file = Descriptor(rawValue: try systemCall { open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0o600) })
+        do {
+            try systemCall { flock(file.rawValue, LOCK_EX | LOCK_NB) }
+        } catch {
+            file.close()
+            if error.wouldBlock { return nil }
+            throw error
+        }
+        self.file = file
+    }
+
+    deinit { file.close() }
+}

@@ -1,0 +1,52 @@
+import BelfrySystem
+
+/// What Belfry keeps across restarts. All SQL stays inside this module.
+///
+/// Every call blocks, and only one thread may make them.
+package final class Storage {
+    private let lock: FolderLock
+    private let connection: SQLiteConnection
+
+    package var jobs: JobTable { JobTable(connection: connection) }
+    package var announcements: AnnouncementTable { AnnouncementTable(connection: connection) }
+
+    /// Opens the folder's database, and creates or migrates it as needed.
+    package init(folder: String) throws(StorageError) {
+        // SQLite would read a relative path that starts with "file:" as a URI.
+        let path = (folder.hasPrefix("/") ? "" : "./") + folder + "/belfry.db"
+        do throws(StorageError) {
+            lock = try Self.claim(folder, creating: path)
+            // A connection that can write would checkpoint the file as it closed, even after a refusal.
+            let version = try Schema.version(of: SQLiteConnection(path: path, isReadOnly: true))
+            connection = try SQLiteConnection(path: path)
+            try connection.execute(
+                script: "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;")
+            try Schema.migrate(connection, from: version)
+        } catch {
+            throw StorageError("cannot open \(path): \(error)")
+        }
+    }
+
+    /// When this returns, all of the body's changes are on disk. When it throws, none is.
+    package func transaction(_ body: () throws(StorageError) -> Void) throws(StorageError) {
+        try connection.transaction(body)
+    }
+
+    private static func claim(_ folder: String, creating path: String) throws(StorageError) -> FolderLock {
+        do throws(SystemError) {
+            try Files.createPrivateFolder(folder)
+            if let lock = try FolderLock(folder: folder) {
+                // SQLite would let everyone read the file. Its journals copy the mode that they find.
+                do throws(SystemError) {
+                    try Files.createPrivateFile(path, contents: [])
+                } catch {
+                    guard error.isAlreadyThere else { throw error }
+                }
+                return lock
+            }
+        } catch {
+            throw StorageError(error.description)
+        }
+        throw StorageError("another Belfry is using this folder; stop it, or choose another --data-dir")
+    }
+}

@@ -1,0 +1,58 @@
+import BelfryBroker
+import BelfryCore
+import BelfryJSON
+import BelfryPusherProtocol
+
+extension Activity {
+    var name: WebhookEventName {
+        switch self {
+        case .channelOccupied: .channelOccupied
+        case .channelVacated: .channelVacated
+        case .memberAdded: .memberAdded
+        case .memberRemoved: .memberRemoved
+        case .userOnline: .userOnline
+        case .userOffline: .userOffline
+        case .clientEvent: .clientEvent
+        case .cacheMiss: .cacheMiss
+        case .subscriptionCount: .subscriptionCount
+        }
+    }
+
+    var channel: ChannelName? {
+        switch self {
+        case .channelOccupied(let channel), .channelVacated(let channel), .memberAdded(let channel, _),
+            .memberRemoved(let channel, _), .clientEvent(_, let channel, _), .cacheMiss(let channel),
+            .subscriptionCount(let channel, _):
+            channel
+        case .userOnline, .userOffline: nil
+        }
+    }
+
+    var userID: ByteString? {
+        switch self {
+        case .memberAdded(_, let user), .memberRemoved(_, let user), .userOnline(let user), .userOffline(let user): user
+        case .clientEvent(let event, _, _): event.userID
+        case .channelOccupied, .channelVacated, .cacheMiss, .subscriptionCount: nil
+        }
+    }
+
+    /// One element of a webhook's `events`.
+    var json: Bytes {
+        JSONWriter.object { json in
+            json.add("name", name.rawValue)
+            // Pusher's PHP library reads the channel of every event, so a user's events name the user's own.
+            if let channel {
+                json.add("channel", channel)
+            } else if let userID {
+                json.add("channel", ByteString("#server-to-user-".utf8 + userID.slice))
+            }
+            if case .clientEvent(let event, _, let sender) = self {
+                json.add("event", event.name)
+                json.add("data", event.data)
+                json.add("socket_id", sender.description)
+            }
+            if case .subscriptionCount(_, let count) = self { json.add("subscription_count", count) }
+            json.add("user_id", ifPresent: userID)
+        }
+    }
+}

@@ -1,0 +1,72 @@
+import BelfryBroker
+import BelfryCore
+import BelfryPusherProtocol
+
+/// Something that arrives and later leaves, and that a backend may therefore keep a list of.
+enum Subject: Hashable {
+    case channel(ChannelName)
+    case member(ChannelName, userID: ByteString)
+    case user(ByteString)
+
+    var arrival: Activity {
+        switch self {
+        case .channel(let channel): .channelOccupied(channel)
+        case .member(let channel, let userID): .memberAdded(channel, userID: userID)
+        case .user(let userID): .userOnline(userID)
+        }
+    }
+
+    var leave: Activity {
+        switch self {
+        case .channel(let channel): .channelVacated(channel)
+        case .member(let channel, let userID): .memberRemoved(channel, userID: userID)
+        case .user(let userID): .userOffline(userID)
+        }
+    }
+}
+
+/// On disk a subject is CHANNEL, CHANNEL:USER or :USER. No channel's name has a colon.
+extension Subject {
+    var stored: Bytes {
+        switch self {
+        case .channel(let channel): Bytes(channel.bytes)
+        case .member(let channel, let userID): Bytes(channel.bytes) + ":".utf8 + userID.bytes
+        case .user(let userID): Bytes(":".utf8) + userID.bytes
+        }
+    }
+
+    init?(stored: Bytes) {
+        var rest = stored[...]
+        let name = rest.take(until: UInt8(ascii: ":"))
+        if name.isEmpty {
+            self = .user(ByteString(rest))
+        } else if let channel = try? ChannelName(name) {
+            self = name.count == stored.count ? .channel(channel) : .member(channel, userID: ByteString(rest))
+        } else {
+            return nil
+        }
+    }
+}
+
+/// A subject's arrival or leave.
+struct Change: Equatable {
+    let subject: Subject
+    let isPresent: Bool
+
+    var activity: Activity { isPresent ? subject.arrival : subject.leave }
+}
+
+extension Activity {
+    /// Nil for what passes and leaves no state behind.
+    var change: Change? {
+        switch self {
+        case .channelOccupied(let channel): Change(subject: .channel(channel), isPresent: true)
+        case .channelVacated(let channel): Change(subject: .channel(channel), isPresent: false)
+        case .memberAdded(let channel, let user): Change(subject: .member(channel, userID: user), isPresent: true)
+        case .memberRemoved(let channel, let user): Change(subject: .member(channel, userID: user), isPresent: false)
+        case .userOnline(let user): Change(subject: .user(user), isPresent: true)
+        case .userOffline(let user): Change(subject: .user(user), isPresent: false)
+        case .clientEvent, .cacheMiss, .subscriptionCount: nil
+        }
+    }
+}

@@ -1,0 +1,54 @@
+import BelfryBroker
+import BelfryCore
+import BelfryLogging
+import BelfryOutbound
+import BelfryStorage
+import BelfrySystem
+
+/// The side of webhooks that runs on the courier's thread: it hands each activity to its app's notifier.
+final class WebhookSource: JobSource {
+    let outbox: Outbox
+    private let intake: Intake
+    private let table: AnnouncementTable
+    private let log: Logger
+    private var notifiers: [ByteString: Notifier] = [:]
+
+    init(apps: [AppSettings], options: Webhooks.Options, intake: Intake, log: Logger) throws(StorageError) {
+        let storage = try Storage(folder: options.dataDirectory)
+        (self.intake, table, self.log) = (intake, storage.announcements, log)
+        let endpoints = apps.map { app in app.webhooks.indices.map { Endpoint(app: app, index: $0, options: options) } }
+        outbox = try Outbox(
+            destinations: endpoints.flatMap { $0 }, maxBytes: options.maxOutboxBytes, storage: storage, log: log)
+
+        var stored = try table.subjects()
+        var lanes = outbox.lanes[...]
+        for (app, endpoints) in zip(apps, endpoints) {
+            let inherited = Set((stored.removeValue(forKey: app.id) ?? []).compactMap(Subject.init(stored:)))
+            let ledger = Ledger(
+                leaveDelay: options.leaveDelay, inherited: inherited, graceEnd: .now + options.graceTime)
+            notifiers[app.id] = Notifier(appID: app.id, routes: Array(zip(endpoints, lanes)), ledger: ledger)
+            lanes = lanes.dropFirst(endpoints.count)
+        }
+        // These apps have no endpoint left to tell. On a full disk their rows can wait for another start.
+        for app in stored.keys { try? table.deleteAll(app: app) }
+    }
+
+    func produce(at now: Instant) -> Instant? {
+        let batch = intake.take()
+        for (app, activity) in batch.entries { notifiers[app]?.handle(activity, at: now) }
+        if batch.droppedCount > 0 { log.error("webhooks fell behind", ["dropped_events": batch.droppedCount]) }
+        // Those who are sent away will mostly come back, and only the next process can tell which.
+        guard !batch.isShuttingDown else { return nil }
+        return notifiers.values.compactMap { $0.announceDueLeaves(at: now) }.min()
+    }
+
+    var needsSaving: Bool { notifiers.values.contains(where: \.needsSaving) }
+
+    func save() throws(StorageError) {
+        for notifier in notifiers.values { try notifier.save(to: table) }
+    }
+
+    func markSaved() {
+        for notifier in notifiers.values { notifier.markSaved() }
+    }
+}

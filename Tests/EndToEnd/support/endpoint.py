@@ -1,0 +1,76 @@
+"""A backend that receives webhooks, on loopback."""
+
+import contextlib
+import json
+import threading
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.waiting import wait_until
+
+
+@dataclass
+class Delivery:
+    headers: Message
+    body: bytes
+
+    @property
+    def events(self):
+        return json.loads(self.body)["events"]
+
+
+class Endpoint(ThreadingHTTPServer):
+    """Answers with `status`, once `answering` is set. `answer` may be replaced for odd replies."""
+
+    def __init__(self, tls=None):
+        super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/webhooks"
+        self.status = 200
+        self.answering = threading.Event()
+        self.answering.set()
+        self.attempts = []
+        self.accepted = []
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.answering.set()
+        self.shutdown()
+        self.server_close()
+
+    def answer(self, stream, status):
+        stream.write(b"HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n" % status)
+
+    @property
+    def events(self):
+        return [event for delivery in self.accepted for event in delivery.events]
+
+    @property
+    def story(self):
+        """The accepted events in short, such as "member_added presence-room ann"."""
+        fields = ["name", "channel", "user_id"]
+        return [" ".join(event[name] for name in fields if name in event) for event in self.events]
+
+    def wait_for(self, line):
+        """Returns the story so far."""
+        wait_until(lambda: line in self.story)
+        return self.story
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def handle(self):
+        with contextlib.suppress(OSError):  # Belfry may hang up, or be killed.
+            super().handle()
+
+    def do_POST(self):
+        endpoint, status = self.server, self.server.status
+        delivery = Delivery(self.headers, self.rfile.read(int(self.headers["Content-Length"])))
+        endpoint.attempts.append(delivery)
+        endpoint.answering.wait()
+        if 200 <= status < 300:
+            endpoint.accepted.append(delivery)
+        endpoint.answer(self.wfile, status)
