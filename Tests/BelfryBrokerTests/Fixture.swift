@@ -5,18 +5,26 @@ import BelfryJSON
 import BelfryPusherProtocol
 import BelfryTestSupport
 import BelfryWebSocket
+import Synchronization
 import Testing
 
 /// A node whose workers take turns on the test's thread. Only this file touches the broker's API.
 final class Broker {
+    private final class Clock: Sendable {
+        let now = Mutex(Instant.zero)
+    }
+
     private let apps: [App]
+    private let clock = Clock()
+    private let directory: ChannelDirectory
     private let hubs: [Hub]
     private let wakeUps = UsageCount()
     private var generator = SeededGenerator(seed: 0)
 
     /// Has three workers and two apps.
     init(
-        perClientBytes: Int = 4 << 20, perWorkerBytes: Int = 64 << 20, configure: (inout AppSettings) -> Void = { _ in }
+        perClientBytes: Int = 4 << 20, perWorkerBytes: Int = 64 << 20, maxCacheBytes: Int = 1 << 20,
+        configure: (inout AppSettings) -> Void = { _ in }
     ) {
         apps = (0..<2).map { index in
             var settings = AppSettings()
@@ -27,7 +35,10 @@ final class Broker {
         }
         let limits = BacklogLimits(perClientBytes: perClientBytes, perWorkerBytes: perWorkerBytes)
         let inboxes = (0..<3).map { [wakeUps] _ in Inbox { wakeUps.acquire() } }
-        let directory = ChannelDirectory(inboxes: inboxes, maxCacheBytes: 1 << 20, observer: nil) { .zero }
+        let directory = ChannelDirectory(inboxes: inboxes, maxCacheBytes: maxCacheBytes, observer: nil) { [clock] in
+            clock.now.withLock { $0 }
+        }
+        self.directory = directory
         hubs = inboxes.indices.map { worker in
             Hub(
                 inbox: inboxes[worker], sequencer: LocalSequencer(directory: directory, worker: worker),
@@ -36,8 +47,10 @@ final class Broker {
     }
 
     /// The peer starts with its acknowledgements already taken.
-    func connect(worker: Int = 0, app: Int = 0, to channels: String..., as user: String? = nil) throws -> Peer {
-        let peer = try Peer(id: SocketID(using: &generator), app: apps[app], hub: hubs[worker])
+    func connect(
+        worker: Int = 0, app: Int = 0, framing: Framing = .webSocket, to channels: String..., as user: String? = nil
+    ) throws -> Peer {
+        let peer = try Peer(id: SocketID(using: &generator), app: apps[app], hub: hubs[worker], framing: framing)
         for channel in channels { peer.subscribe(channel, as: user) }
         _ = peer.take()
         return peer
@@ -56,6 +69,17 @@ final class Broker {
         let hub = hubs[worker]
         let publish = { hub.sequencer.publish(publications) { _ in answered() } }
         if hub.throttle.isClear { publish() } else { hub.throttle.wait(then: publish) }
+    }
+
+    func terminate(_ user: String, app: Int = 0) {
+        hubs[0].sequencer.terminateUser(of: apps[app].channel(.identity(of: ByteString(user)))) {}
+    }
+
+    /// Moves the clock on, does the chores that are then due, and settles.
+    func wait(seconds: Int) {
+        clock.now.withLock { $0 = $0 + .seconds(seconds) }
+        directory.tick()
+        settle()
     }
 
     /// One round of a worker's loop. Returns true while more clients are waiting.
@@ -95,15 +119,17 @@ final class Broker {
 /// The far end of one connection.
 final class Peer {
     fileprivate let client: Client
-    private let transport = MemoryTransport()
+    private let transport: MemoryTransport
 
-    fileprivate init(id: SocketID, app: App, hub: Hub) throws {
+    fileprivate init(id: SocketID, app: App, hub: Hub, framing: Framing) throws {
+        transport = MemoryTransport(framing: framing)
         client = try Client(id: id, app: app, hub: hub, transport: transport)
     }
 
     var id: String { client.id.description }
     var acceptsInput: Bool { client.acceptsInput }
     var writeCount: Int { transport.writeCount }
+    var writtenByteCount: Int { transport.writtenByteCount }
 
     var isBlocked: Bool {
         get { transport.isBlocked }
@@ -123,9 +149,14 @@ final class Peer {
     func subscribe(_ channel: String, as user: String? = nil, secret: String? = nil) {
         let data = user.map { #"{"user_id":"\#($0)"}"# }
         let signed = [id, channel, data].compactMap(\.self).joined(separator: ":")
-        let signature = SigningKey(secret: secret?.bytes ?? client.app.settings.secret.bytes).sign(signed.slice)
-        let fields = #""auth":"key:\#(signature.hexEncoded[...].text)","channel_data":\#(data ?? "null")"#
+        let fields = #""auth":"\#(auth(for: signed, secret: secret))","channel_data":\#(data ?? "null")"#
         send(#"{"event":"pusher:subscribe","data":{"channel":"\#(channel)",\#(fields)}}"#)
+    }
+
+    func signIn(as user: String, watching watchlist: [String] = [], secret: String? = nil) {
+        let data = #"{"id":"\#(user)","watchlist":\#(watchlist)}"#
+        let auth = auth(for: "\(id)::user::\(data)", secret: secret)
+        send(#"{"event":"pusher:signin","data":{"auth":"\#(auth)","user_data":\#(data.debugDescription)}}"#)
     }
 
     func unsubscribe(_ channel: String) { send(#"{"event":"pusher:unsubscribe","data":{"channel":"\#(channel)"}}"#) }
@@ -136,30 +167,51 @@ final class Peer {
         send(#"{"event":"\#(name)","channel":"\#(channel)","data":"{}"}"#, at: .zero + .seconds(second))
     }
 
+    private func auth(for signed: String, secret: String?) -> String {
+        let signature = SigningKey(secret: secret?.bytes ?? client.app.settings.secret.bytes).sign(signed.slice)
+        return "key:\(signature.hexEncoded[...].text)"
+    }
+
     private func send(_ text: String, at now: Instant = .zero) { client.receive(text.slice, at: now) }
 }
 
 private final class MemoryTransport: ClientTransport {
-    let framing = Framing.webSocket
+    let framing: Framing
     var isBlocked = false
     var unsentByteCount = 0
     var writeCount = 0
+    var writtenByteCount = 0
     var lines: [String] = []
+
+    init(framing: Framing) { self.framing = framing }
 
     func write(frames: ByteSlice) {
         writeCount += 1
+        writtenByteCount += frames.count
         if isBlocked { unsentByteCount += frames.count }
-        var decoder = WebSocketDecoder()
         var rest = frames
         do {
-            while !rest.isEmpty {
-                let message = try decoder.next(from: &rest, rules: .init(expectsMasks: false, maxMessageBytes: .max))
-                guard case .text(let text) = message else { throw Refusal("A write must be whole text frames.") }
-                lines.append(try Self.summary(of: JSONValue(parsing: text[...])))
-            }
+            while !rest.isEmpty { lines.append(try Self.summary(of: JSONValue(parsing: takeMessage(from: &rest)))) }
         } catch {
             Issue.record(error)
         }
+    }
+
+    private func takeMessage(from frames: inout ByteSlice) throws -> ByteSlice {
+        guard framing != .fallback else {
+            let line = frames.take(until: .lineFeed)
+            guard line.hasPrefix("m"), let text = try JSONValue(parsing: line.dropFirst()).string else {
+                throw Refusal("A write must be whole message lines.")
+            }
+            return text.decoded
+        }
+        var decoder = WebSocketDecoder()
+        let rules = WebSocketDecoder.Rules(
+            expectsMasks: false, maxMessageBytes: 1 << 30, inflater: framing == .webSocket ? nil : Inflater())
+        guard case .text(let text) = try decoder.next(from: &frames, rules: rules) else {
+            throw Refusal("A write must be whole text frames.")
+        }
+        return text[...]
     }
 
     func resumeReading() {}
@@ -173,6 +225,12 @@ private final class MemoryTransport: ClientTransport {
         case "pusher:pong": words = ["pong"]
         case "pusher:error": words = ["error", text(message["data"]?["code"])]
         case "pusher:subscription_error": words = ["refused", text(try data()["status"])]
+        case "pusher:signin_success": words = ["signed in"]
+        case "pusher:cache_miss": words = ["miss"]
+        case "pusher_internal:subscription_count": words = ["count", text(try data()["subscription_count"])]
+        case "pusher_internal:watchlist_events":
+            let groups = try data()["events"]?.elements.map(\.self) ?? []
+            words = groups.flatMap { [text($0["name"])] + ($0["user_ids"]?.elements.map(text) ?? []) }
         case "pusher_internal:member_added": words = ["added", text(try data()["user_id"])]
         case "pusher_internal:member_removed": words = ["removed", text(try data()["user_id"])]
         case "pusher_internal:subscription_succeeded":

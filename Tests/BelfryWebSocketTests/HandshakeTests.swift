@@ -55,4 +55,44 @@ struct HandshakeTests {
         let error = #expect(throws: HTTPError.self) { try WebSocketHandshake(accepting: request) }
         #expect(error?.status.rawValue == status)
     }
+
+    @Test(
+        "The first valid offer of compression is accepted, always without context",
+        arguments: [
+            ("permessage-deflate", Compression.bothWays, ""),
+            ("permessage-deflate; client_max_window_bits; server_no_context_takeover", .bothWays, ""),
+            ("permessage-deflate; server_max_window_bits=15", .bothWays, "; server_max_window_bits=15"),
+            (#"permessage-deflate;server_max_window_bits="10""#, .fromClientOnly, "; server_max_window_bits=10"),
+            ("other, permessage-deflate; server_max_window_bits=7, permessage-deflate", .bothWays, ""),
+        ])
+    func compression(offer: String, agreed: Compression, extra: String) throws {
+        let request = try request(line: 4, "Sec-WebSocket-Extensions: \(offer)")
+        let handshake = try WebSocketHandshake(accepting: request, allowsCompression: true)
+        let reply = "permessage-deflate; server_no_context_takeover; client_no_context_takeover\(extra)"
+        #expect(handshake.compression == agreed)
+        #expect(handshake.response.headers.last == .init("Sec-WebSocket-Extensions", reply))
+        #expect(try WebSocketHandshake(accepting: request, allowsCompression: false).compression == .off)
+    }
+
+    @Test(
+        "A faulty offer of compression is declined",
+        arguments: [
+            "unknown", "server_max_window_bits", "client_max_window_bits=16", "server_no_context_takeover=1",
+            "client_max_window_bits; client_max_window_bits",
+        ])
+    func declined(parameters: String) throws {
+        let request = try request(line: 4, "Sec-WebSocket-Extensions: permessage-deflate; \(parameters)")
+        let handshake = try WebSocketHandshake(accepting: request, allowsCompression: true)
+        #expect(handshake.compression == .off)
+        #expect(handshake.response.headers.last?.name == "Sec-WebSocket-Accept")
+    }
+
+    @Test(
+        "Only the Safari versions that keep context regardless go without compression",
+        arguments: [("14.1", Compression.bothWays), ("15.0", .off), ("15.3.1", .off), ("15.4", .bothWays)])
+    func safari(version: String, agreed: Compression) throws {
+        let lines = "Sec-WebSocket-Extensions: permessage-deflate\r\nUser-Agent: Mozilla/5.0 Version/\(version) Safari"
+        let handshake = try WebSocketHandshake(accepting: request(line: 4, lines), allowsCompression: true)
+        #expect(handshake.compression == agreed)
+    }
 }
