@@ -10,7 +10,7 @@ export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/pycache
 export RUFF_CACHE_DIR := $(CURDIR)/.build/ruff-cache
 RUFF := $(VENV)/bin/ruff --config $(END_TO_END)/pyproject.toml
 
-.PHONY: build run test test-unit test-end-to-end lint format clean build-packages
+.PHONY: build run test test-unit test-end-to-end conformance lint format clean build-packages
 
 # SwiftPM and apt each hold a lock, so targets take turns.
 .NOTPARALLEL:
@@ -31,6 +31,10 @@ test-unit: build-packages
 test-end-to-end: build $(VENV)/installed
 	@scripts/require-packages nginx openssl
 	$(VENV)/bin/pytest $(END_TO_END) $(PYTEST_ARGS)
+
+# The Autobahn suite, against Belfry's WebSocket transport. It takes several minutes, so CI leaves it out.
+conformance: build-packages
+	Tests/Conformance/run.sh
 
 lint: $(VENV)/installed
 	@scripts/require-packages shellcheck

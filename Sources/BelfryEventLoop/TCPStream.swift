@@ -139,6 +139,9 @@ package final class TCPStream: EventSource {
         if held?.unread.isEmpty == false { revisitLater() }
     }
 
+    /// For a handler that leaves input unconsumed only to let other streams have their turn.
+    package func resumeReadingNextTurn() { revisitLater() }
+
     private func read() {
         do {
             let count = try socket.receive(into: &loop.readBuffer)
@@ -152,7 +155,8 @@ package final class TCPStream: EventSource {
     private func takeIn(_ bytes: ByteSlice) {
         guard let tls, state == .open else { return offer(bytes) }
         let (plaintext, status) = tls.decrypt(bytes)
-        if tls.hasOutput { enqueue([]) }
+        // A peer can provoke alerts without end, and never read them.
+        if tls.hasOutput { isOutputFull ? close() : enqueue([]) }
         offer(plaintext[...])
         if status == .closedByPeer { endInput() } else if status == .failed { finish() }
     }

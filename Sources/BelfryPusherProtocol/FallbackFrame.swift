@@ -39,6 +39,6 @@ package enum FallbackFrame {
         guard let list = try? JSONValue(parsing: body), list.kind == .array,
             list.elements.allSatisfy({ $0.kind == .string })
         else { throw Refusal("The body must be a JSON array of strings.") }
-        return list.elements.compactMap { $0.string?.decoded }
+        return list.elements.compactMap { $0.string?.compacted.decoded }
     }
 }

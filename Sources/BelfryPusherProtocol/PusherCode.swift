@@ -20,6 +20,8 @@ package enum PusherCode: UInt16, Sendable {
     // In events only. As close codes, they would stop pusher-js for good.
     case clientEventRateExceeded = 4301
     case watchlistTruncated = 4302
+
+    package var isFinal: Bool { rawValue < 4100 }
 }
 
 /// Why the server ends a connection.

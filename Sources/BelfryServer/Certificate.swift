@@ -29,6 +29,9 @@ final class Certificate: Sendable {
         guard hasChanged || !onlyIfChanged else { return }
         do {
             let loaded = try TLSContext(certificatePath: paths.certificate, keyPath: paths.key)
+            guard !loaded.isExpired else {
+                return log.error("kept the old certificate", ["error": "the new one has expired"])
+            }
             context.withLock { $0 = loaded }
             log.info("loaded a new certificate", ["path": paths.certificate])
         } catch {

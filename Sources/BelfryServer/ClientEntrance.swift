@@ -50,7 +50,7 @@ struct ClientEntrance {
         // Not 4200, or the client would be back at once, again and again.
         guard !hub.isShuttingDown else { throw Dismissal(.overCapacity, "The server is shutting down.") }
         guard node.hasRoomForClient else {
-            throw Dismissal(.overCapacity, "The server is at its limit of open descriptors.")
+            throw Dismissal(.overCapacity, "The server has all the clients that its descriptor limit allows.")
         }
         var generator = SystemRandomNumberGenerator()
         return try Client(id: SocketID(using: &generator), app: app, hub: hub, transport: transport)

@@ -19,6 +19,7 @@ package final class Server {
 
     package init(settings: ServerSettings, apps: [AppSettings], log: Logger) throws(StartupError) {
         let certificate = try Self.loadCertificate(settings)
+        if certificate?.current.isExpired == true { log.warning("the certificate has expired") }
         let listeners = try Listeners(host: settings.host, port: settings.port)
         addresses = listeners.addresses
         webhooks = try Self.startWebhooks(settings, apps: apps, log: log)

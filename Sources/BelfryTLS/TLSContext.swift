@@ -42,5 +42,9 @@ package final class TLSContext: @unchecked Sendable {
         else { throw TLSError("cannot load the certificate's key, in PEM without a passphrase, from \(keyPath)") }
     }
 
+    package var isExpired: Bool {
+        SSL_CTX_get0_certificate(handle).map { X509_cmp_current_time(X509_get0_notAfter($0)) < 0 } ?? false
+    }
+
     deinit { SSL_CTX_free(handle) }
 }

@@ -21,6 +21,8 @@ package protocol WebSocketDelegate: AnyObject {
 package final class WebSocketConnection: StreamHandler {
     /// How long the peer has to answer a close frame.
     private static var closeTimeout: Duration { .milliseconds(1500) }
+    /// One read of compressed input can hold a thousand times its size.
+    private static var maxMessageBytesPerTurn: Int { 128 << 10 }
 
     package let stream: TCPStream
     private let context: TransportContext
@@ -59,16 +61,22 @@ package final class WebSocketConnection: StreamHandler {
         delegate.take()?.disconnected()
     }
 
-    private func handle(_ message: WebSocketMessage) {
+    /// Returns how many bytes of data the message had.
+    private func handle(_ message: WebSocketMessage) -> Int {
         switch message {
-        case .text(let text): delegate?.received(text: text, at: stream.loop.now)
-        case .binary(let bytes): delegate?.received(binary: bytes)
+        case .text(let text):
+            delegate?.received(text: text, at: stream.loop.now)
+            return text.count
+        case .binary(let bytes):
+            delegate?.received(binary: bytes)
+            return bytes.count
         case .ping(let payload): send(.pong(payload))
         case .pong: break
         case .close(let code, _):
             sendClose(code: code, reason: "")
             stream.finish()
         }
+        return 0
     }
 
     // MARK: StreamHandler
@@ -78,9 +86,11 @@ package final class WebSocketConnection: StreamHandler {
         let rules = WebSocketDecoder.Rules(
             expectsMasks: true, maxMessageBytes: context.settings.maxMessageBytes,
             inflater: compression == .off ? nil : context.inflater)
+        var budget = Self.maxMessageBytesPerTurn
         while !input.isEmpty, stream.handler != nil, !stream.isOutputFull, delegate?.acceptsInput ?? true {
+            guard budget > 0 else { return stream.resumeReadingNextTurn() }
             do {
-                if let message = try decoder.next(from: &input, rules: rules) { handle(message) }
+                if let message = try decoder.next(from: &input, rules: rules) { budget -= handle(message) }
             } catch {
                 close(code: error.closeCode, reason: error.description)
                 return stream.finish()
@@ -115,7 +125,7 @@ package final class WebSocketConnection: StreamHandler {
     }
 
     package func detached() {
-        hasSentClose = true
+        (hasSentClose, decoder) = (true, WebSocketDecoder())
         delegate.take()?.disconnected()
     }
 }

@@ -59,7 +59,7 @@ package final class Client {
     /// Sends a message of this client's own. It follows the events that the client is owed, unless the client is blocked:
     /// then they stay in the shared logs.
     func send(_ message: Bytes) {
-        writeBacklog()
+        writeBacklogIfUnblocked()
         hub.write(message, to: transport)
     }
 
@@ -69,7 +69,7 @@ package final class Client {
     }
 
     func takeTurn() -> TurnResult {
-        writeBacklog()
+        writeBacklogIfUnblocked()
         guard backlog.isEmpty || isHeldBack else { return .unfinished }
         hasTurnQueued = false
         if backlog.isEmpty, leavesWhenCaughtUp { dismiss(.restarting) }
@@ -95,9 +95,13 @@ package final class Client {
         hub.queueTurn(for: self)
     }
 
-    private func writeBacklog() {
+    private func writeBacklogIfUnblocked() {
         guard !backlog.isEmpty, !transport.isBlocked, signIn?.isUnderway != true else { return }
-        var budget = Self.maxBytesPerTurn
+        writeBacklog(maxBytes: Self.maxBytesPerTurn)
+    }
+
+    private func writeBacklog(maxBytes: Int) {
+        var budget = maxBytes
         while budget > 0, !backlog.isEmpty {
             let frames = backlog.takeFrames(maxBytes: budget)
             transport.write(frames: frames)
@@ -110,7 +114,8 @@ package final class Client {
     package func dismiss(_ dismissal: Dismissal) {
         guard isConnected else { return }
         hub.onDismissal(self, dismissal)
-        writeBacklog()
+        // A client that is told not to come back must first get all that it is owed, even if it is blocked.
+        if dismissal.code.isFinal { writeBacklog(maxBytes: .max) } else { writeBacklogIfUnblocked() }
         disconnected()
         hub.turnAway(transport, dismissal)
     }

@@ -15,7 +15,11 @@ final class FallbackSession: ClientTransport {
     private static var contentType: StaticString { "application/javascript; charset=utf-8" }
     /// How long a client has to fetch the close frame.
     private static var closeTimeout: Duration { .seconds(2) }
+    /// A client asks again at once, so a session that nobody attends has been abandoned.
+    private static var maxUnattendedTime: Duration { .seconds(15) }
     private static var fullOutputBytes: Int { 1 << 20 }
+    /// What a waiting request is charged beyond its messages.
+    private static var bytesPerSend: Int { 1024 }
 
     var client: Client?
     private let name: ByteString
@@ -27,6 +31,8 @@ final class FallbackSession: ClientTransport {
     private var spentStream: Exchange?
     private var lastQuery: ByteSlice?
     private var input = Queue<(messages: ArraySlice<ByteSlice>, exchange: Exchange)>()
+    private var inputBytes = 0
+    private var lastAttended: Instant
     private var heartbeat: Heartbeat
     private var clientKnowsBlocked = false
     private var isUnsettled = false
@@ -38,6 +44,7 @@ final class FallbackSession: ClientTransport {
     init(name: ByteString, home: FallbackSessions) {
         (self.name, self.home) = (name, home)
         heartbeat = Heartbeat(now: home.entrance.loop.now)
+        lastAttended = home.entrance.loop.now
         checkHeartbeat()
     }
 
@@ -61,7 +68,12 @@ final class FallbackSession: ClientTransport {
 
     /// The request is answered once its messages have been acted on, which slows a client that must wait.
     func accept(_ messages: [ByteSlice], from exchange: Exchange) {
-        if messages.isEmpty { write(frames: FallbackFrame.nothing[...]) }
+        if inputBytes > 2 * home.entrance.node.settings.maxMessageBytes {
+            client?.dismiss(Dismissal(.overCapacity, "This connection sends faster than it reads the replies."))
+        }
+        guard !isClosing else { return exchange.respond(Self.unknown) }
+        if messages.isEmpty, output.isEmpty { write(frames: FallbackFrame.nothing[...]) }
+        inputBytes += messages.reduce(Self.bytesPerSend) { $0 + $1.count }
         input.append((messages[...], exchange))
         heardClient()
     }
@@ -116,6 +128,7 @@ final class FallbackSession: ClientTransport {
 
     private func sendOutput() {
         guard let exchange = receiver, !output.isEmpty else { return }
+        lastAttended = loop.now
         let frames = Bytes(FallbackFrame.take(from: &output, responseUnits: &responseUnits))
         if output.isEmpty { output = [] }
         guard exchange.isStreaming else {
@@ -129,8 +142,10 @@ final class FallbackSession: ClientTransport {
     private func readInput() {
         while let client, client.acceptsInput, output.count < Self.fullOutputBytes, !input.isEmpty {
             if let message = input.updateFirst({ $0.messages.popFirst() }) {
+                inputBytes -= message.count
                 client.receive(message, at: loop.now)
             } else {
+                inputBytes -= Self.bytesPerSend
                 input.popFirst()?.exchange.respond(HTTPResponse(.noContent))
             }
         }
@@ -138,15 +153,20 @@ final class FallbackSession: ClientTransport {
 
     private func checkHeartbeat() {
         guard !isClosing else { return }
+        guard receiver != nil || loop.now - lastAttended < Self.maxUnattendedTime else { return end() }
         switch heartbeat.check(at: loop.now, timeouts: home.entrance.node.transportSettings.heartbeat) {
         case .wait(let deadline):
-            loop.schedule(after: deadline - loop.now, checkHeartbeat)
+            checkAgain(by: deadline)
         case .ping(let deadline):
             write(frames: FallbackFrame.heartbeat[...])
-            loop.schedule(after: deadline - loop.now, checkHeartbeat)
+            checkAgain(by: deadline)
         case .giveUp:
             client?.peerFellSilent()
         }
+    }
+
+    private func checkAgain(by deadline: Instant) {
+        loop.schedule(after: min(deadline - loop.now, .seconds(5)), checkHeartbeat)
     }
 
     private func end() {
