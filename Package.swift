@@ -81,6 +81,8 @@ let package = Package(
         tests("JSON", uses: ["Core"]),
         tests("Logging", uses: ["Core"]),
         tests("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON", "TestSupport"]),
+        tests("System", uses: ["Core"]),
+        tests("TLS", uses: ["Core", "TestSupport"]),
         tests("Webhooks", uses: ["Core", "PusherProtocol", "TestSupport"]),
         tests("WebSocket", uses: ["Core", "HTTP", "TestSupport"]),
     ]

@@ -48,20 +48,25 @@ package final class EventLoop {
     /// A turn reads what has arrived, fires timers, lets the owner work, and then sends all that was written.
     package func run(work: () -> NextTurn) -> Never {
         var nextTurn = NextTurn.now
-        while true {
-            let eventCount = wait(nextTurn)
-            for index in 0..<eventCount {
-                let (slot, readiness) = poller.event(at: index)
-                if slot != Self.wakerSlot { sources[Int(slot)]?.becameReady(readiness) }
-            }
-            for slot in timers.expire(at: now) { sources[slot]?.deadlinePassed() }
-            for _ in 0..<streamsToRevisit.count { streamsToRevisit.popFirst()?.revisit() }
-            waker.markAwake()
-            nextTurn = work()
-            sends.submit()
-            freeSlots += slotsFreedThisTurn
-            slotsFreedThisTurn.removeAll(keepingCapacity: true)
+        while true { turn(nextTurn) { nextTurn = work() } }
+    }
+
+    /// One turn, for an owner that drives the loop itself. Returns whether any descriptor was ready.
+    @discardableResult
+    package func turn(_ when: NextTurn, work: () -> Void) -> Bool {
+        let eventCount = wait(when)
+        for index in 0..<eventCount {
+            let (slot, readiness) = poller.event(at: index)
+            if slot != Self.wakerSlot { sources[Int(slot)]?.becameReady(readiness) }
         }
+        for slot in timers.expire(at: now) { sources[slot]?.deadlinePassed() }
+        for _ in 0..<streamsToRevisit.count { streamsToRevisit.popFirst()?.revisit() }
+        waker.markAwake()
+        work()
+        sends.submit()
+        freeSlots += slotsFreedThisTurn
+        slotsFreedThisTurn.removeAll(keepingCapacity: true)
+        return eventCount > 0
     }
 
     private func wait(_ nextTurn: NextTurn) -> Int {

@@ -14,12 +14,7 @@ package struct Credentials: Sendable {
     package func authorize(_ request: SubscribeRequest, to channel: ChannelName, for id: SocketID) throws(Refusal) {
         var signed = Bytes(capacity: 128)
         id.write(to: &signed)
-        signed.append(":")
-        signed += channel.bytes
-        if let channelData = request.channelData {
-            signed.append(":")
-            signed += channelData
-        }
+        signed.append(subscriptionTo: channel, channelData: request.channelData)
         try verify(auth: request.auth, of: signed[...])
     }
 
@@ -27,8 +22,7 @@ package struct Credentials: Sendable {
     package func authenticate(_ request: SignInRequest, for id: SocketID) throws(Refusal) {
         var signed = Bytes()
         id.write(to: &signed)
-        signed.append("::user::")
-        signed += request.userData.decoded
+        signed.append(signInWith: request.userData.decoded)
         try verify(auth: request.auth, of: signed[...])
     }
 

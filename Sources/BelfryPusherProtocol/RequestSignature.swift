@@ -52,7 +52,7 @@ extension Credentials {
     }
 
     /// The method, the path and the other parameters, decoded and sorted by their lowercase names.
-    private static func signedString(_ method: ByteSlice, _ path: ByteSlice, _ query: HTTPQuery) -> Bytes {
+    static func signedString(_ method: ByteSlice, _ path: ByteSlice, _ query: HTTPQuery) -> Bytes {
         var parameters = query.parameters.filter { !$0.name.equalsIgnoringCase("auth_signature") }
         for index in parameters.indices where parameters[index].name.contains(where: \.isUppercase) {
             parameters[index].name = parameters[index].name.map(\.lowercased)[...]

@@ -31,6 +31,27 @@ package struct Socket: Sendable {
         return socket
     }
 
+    /// Returns without waiting. Until the connection is made a send would block; if it fails, so does the next call.
+    package static func connecting(to address: SocketAddress, from source: IPAddress? = nil) throws(SystemError)
+        -> Socket
+    {
+        let socket = try Socket(family: address.family)
+        socket.setOption(TCP_NODELAY, level: Int32(IPPROTO_TCP), to: 1)
+        do {
+            if let source = source.map({ SocketAddress(host: $0, port: 0) }) {
+                // `connect` picks the port, and so can share it between destinations.
+                socket.setOption(IP_BIND_ADDRESS_NO_PORT, level: Int32(IPPROTO_IP), to: 1)
+                try systemCall { source.withSockaddr { bind(socket.descriptor.rawValue, $0, $1) } }
+            }
+            try systemCall { address.withSockaddr { connect(socket.descriptor.rawValue, $0, $1) } }
+        } catch {
+            guard error.code != EINPROGRESS else { return socket }
+            socket.close()
+            throw error
+        }
+        return socket
+    }
+
     private func setOption(_ option: Int32, level: Int32, to value: Int32) {
         var value = value
         setsockopt(descriptor.rawValue, level, option, &value, socklen_t(MemoryLayout<Int32>.size))

@@ -13,9 +13,21 @@ package struct TLSError: Error, CustomStringConvertible {
         description = reason.map { "\(what): \(String(cString: $0).lowercased())" } ?? what
         ERR_clear_error()
     }
+
+    /// Why a session broke off. For a bad certificate, OpenSSL's queue would only say that it was bad.
+    init(session: OpaquePointer) {
+        let verdict = SSL_get_verify_result(session)
+        guard verdict != X509_V_OK else {
+            self.init("the TLS session failed")
+            return
+        }
+        ERR_clear_error()
+        self.init("the certificate is not trusted: \(String(cString: X509_verify_cert_error_string(verdict)))")
+    }
 }
 
-/// A certificate and the settings of TLS 1.2 and 1.3. OpenSSL lets threads share it, and it never changes once made.
+/// A server's certificate or a client's trust, and the settings of TLS 1.2 and 1.3. OpenSSL lets threads share it, and
+/// it never changes once made.
 package final class TLSContext: @unchecked Sendable {
     let handle: OpaquePointer
 
@@ -25,6 +37,18 @@ package final class TLSContext: @unchecked Sendable {
         SSL_CTX_ctrl(handle, SSL_CTRL_SET_MIN_PROTO_VERSION, Int(TLS1_2_VERSION), nil)
         SSL_CTX_ctrl(handle, SSL_CTRL_MODE, Int(SSL_MODE_RELEASE_BUFFERS), nil)
         SSL_CTX_set_options(handle, BELFRY_SSL_OP_NO_RENEGOTIATION | BELFRY_SSL_OP_CIPHER_SERVER_PREFERENCE)
+    }
+
+    /// For a client, which trusts the system's authorities and those in a PEM file. This reads files.
+    package convenience init(alsoTrusting authoritiesPath: String?) throws(TLSError) {
+        try self.init(method: TLS_client_method())
+        SSL_CTX_set_verify(handle, SSL_VERIFY_PEER, nil)
+        guard SSL_CTX_set_default_verify_paths(handle) == 1 else {
+            throw TLSError("cannot load the system's certificate authorities")
+        }
+        if let authoritiesPath, SSL_CTX_load_verify_file(handle, authoritiesPath) != 1 {
+            throw TLSError("cannot load PEM certificates from \(authoritiesPath)")
+        }
     }
 
     /// For a server. This reads the two PEM files, which may be the same one.

@@ -6,6 +6,7 @@ package final class TLSSession {
     package enum Status { case open, closedByPeer, failed }
 
     private static var maxRecordBytes: Int { 16 << 10 }
+    private static var maxEarlyBytes: Int { 16 << 20 }
     private static let answerToPlainHTTP = Bytes(
         """
         HTTP/1.1 400 Bad Request\r
@@ -18,14 +19,41 @@ package final class TLSSession {
 
     private let handle: OpaquePointer
     private let wire = Wire()
-    private var hasFailed = false
+    /// What a client has written before the end of its handshake. Nil from then on, and for a server.
+    private var earlyPlaintext: Bytes?
+    /// Why the session broke off.
+    package private(set) var failure: TLSError?
 
-    package init(accepting context: TLSContext) throws(TLSError) {
+    private init(context: TLSContext) throws(TLSError) {
         guard let handle = SSL_new(context.handle) else { throw TLSError("cannot start a TLS session") }
         self.handle = handle
         guard let bio = wire.makeBIO() else { throw TLSError("cannot start a TLS session") }
         SSL_set_bio(handle, bio, bio)
+    }
+
+    package convenience init(accepting context: TLSContext) throws(TLSError) {
+        try self.init(context: context)
         SSL_set_accept_state(handle)
+    }
+
+    /// Accepts only a certificate for `host`, a name or an address without brackets. The first `decrypt`, of no bytes,
+    /// begins the handshake.
+    package convenience init(connectingTo host: String, context: TLSContext) throws(TLSError) {
+        try self.init(context: context)
+        SSL_set_connect_state(handle)
+        earlyPlaintext = []
+        guard expect(host) else { throw TLSError("cannot verify a certificate for the host \"\(host)\"") }
+    }
+
+    private func expect(_ host: String) -> Bool {
+        // OpenSSL takes an empty name to mean that any will do, and would stop reading at a zero.
+        guard !host.isEmpty, !host.utf8.contains(0) else { return false }
+        // An address is never sent as the server's name (RFC 6066 section 3).
+        guard IPAddress(host) == nil else { return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(handle), host) == 1 }
+        SSL_set_hostflags(handle, UInt32(X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS))
+        var name = Array(host.utf8CString)
+        return SSL_set1_host(handle, host) == 1
+            && SSL_ctrl(handle, SSL_CTRL_SET_TLSEXT_HOSTNAME, Int(TLSEXT_NAMETYPE_host_name), &name) == 1
     }
 
     deinit { SSL_free(handle) }
@@ -47,30 +75,45 @@ package final class TLSSession {
             } while result > 0
         }
         switch SSL_get_error(handle, result) {
-        case SSL_ERROR_WANT_READ: return (plaintext, .open)
+        case SSL_ERROR_WANT_READ:
+            guard SSL_is_init_finished(handle) == 1, let early = earlyPlaintext.take() else {
+                return (plaintext, .open)
+            }
+            return write(early[...]) ? (plaintext, .open) : ([], .failed)
         case SSL_ERROR_ZERO_RETURN: return (plaintext, .closedByPeer)
         default:
             if ERR_GET_REASON(ERR_peek_error()) == SSL_R_HTTP_REQUEST { wire.output = Self.answerToPlainHTTP }
-            ERR_clear_error()
-            hasFailed = true
+            failure = TLSError(session: handle)
             return ([], .failed)
         }
     }
 
-    /// Returns all that is to be sent, or nil if the session cannot go on.
+    /// Returns all that is to be sent, or nil if the session cannot go on. A client's plaintext waits until the server
+    /// has proved who it is, and is lost if the client closes first.
     package func encrypt(_ plaintext: ByteSlice, thenClosing: Bool) -> Bytes? {
         defer { wire.output = [] }
-        guard !hasFailed else { return wire.output }
-        if !plaintext.isEmpty {
-            wire.output.reserveCapacity(wire.output.count + plaintext.count + plaintext.count / 256 + 128)
-            var written = 0
-            guard plaintext.withUnsafeBytes({ SSL_write_ex(handle, $0.baseAddress, $0.count, &written) }) == 1 else {
-                ERR_clear_error()
-                return nil
-            }
-        }
+        guard failure == nil else { return wire.output }
+        guard earlyPlaintext == nil ? write(plaintext) : holdBack(plaintext) else { return nil }
         if thenClosing, SSL_shutdown(handle) < 0 { ERR_clear_error() }
         return wire.output
+    }
+
+    private func write(_ plaintext: ByteSlice) -> Bool {
+        guard !plaintext.isEmpty else { return true }
+        wire.output.reserveCapacity(wire.output.count + plaintext.count + plaintext.count / 256 + 128)
+        var written = 0
+        if plaintext.withUnsafeBytes({ SSL_write_ex(handle, $0.baseAddress, $0.count, &written) }) != 1 {
+            failure = TLSError(session: handle)
+        }
+        return failure == nil
+    }
+
+    private func holdBack(_ plaintext: ByteSlice) -> Bool {
+        earlyPlaintext? += plaintext
+        if earlyPlaintext?.count ?? 0 > Self.maxEarlyBytes {
+            failure = TLSError("more than \(Self.maxEarlyBytes) bytes were written before the TLS handshake ended")
+        }
+        return failure == nil
     }
 }
 

@@ -7,6 +7,7 @@
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 // Macros that Swift cannot import.
 static const uint64_t BELFRY_SSL_OP_NO_RENEGOTIATION = SSL_OP_NO_RENEGOTIATION;

@@ -1,0 +1,94 @@
+import BelfryCore
+
+/// A response as a client sees it, with any status that a server may send.
+package struct ReceivedResponse: Sendable {
+    package let status: Int
+    package let headers: HTTPHeaders
+    package fileprivate(set) var body = Bytes()
+    /// Whether the connection can take another request.
+    package fileprivate(set) var keepsConnection: Bool
+
+    /// RFC 9112 section 4.
+    fileprivate init(head: Bytes) throws(HTTPError) {
+        var rest = head[...]
+        var line = rest.takeLine()
+        let (version, code) = (line.take(until: .space), line.take(until: .space))
+        guard version == "HTTP/1.1" || version == "HTTP/1.0", code.count == 3, let status = code.decimalValue else {
+            throw HTTPError(.badRequest, "The status line must be an HTTP version and a three-digit status.")
+        }
+        self.status = status
+        headers = try HTTPHeaders(parsing: rest)
+        keepsConnection =
+            version == "HTTP/1.0"
+            ? headers.list("connection", contains: "keep-alive") : !headers.list("connection", contains: "close")
+    }
+}
+
+package struct HTTPResponseError: Error, Equatable, CustomStringConvertible {
+    package let description: String
+}
+
+/// Turns a connection's bytes into responses, however they are split. After an error the connection must be closed.
+/// It cannot read the answer to HEAD, whose headers describe a body that is not sent.
+package struct HTTPResponseParser {
+    private let maxHeaderBytes: Int
+    private let maxBodyBytes: Int
+    private var head = HeadReader()
+    private var response: ReceivedResponse?
+    /// Nil during a body that only the end of the connection delimits.
+    private var body: BodyReader?
+
+    package init(maxHeaderBytes: Int = 32 << 10, maxBodyBytes: Int = 1 << 20) {
+        (self.maxHeaderBytes, self.maxBodyBytes) = (maxHeaderBytes, maxBodyBytes)
+    }
+
+    /// Consumes input up to the end of the next response, and skips interim ones. Returns nil when all of it has been
+    /// consumed without one. After a 101, the rest of the input belongs to the new protocol.
+    package mutating func next(from input: inout ByteSlice) throws(HTTPResponseError) -> ReceivedResponse? {
+        do {
+            return try read(from: &input)
+        } catch {
+            // The readers word their limits for the sender of a request.
+            switch error.status {
+            case .headersTooLarge: throw HTTPResponseError(description: "The headers exceed \(maxHeaderBytes) bytes.")
+            case .contentTooLarge: throw HTTPResponseError(description: "The body exceeds \(maxBodyBytes) bytes.")
+            default: throw HTTPResponseError(description: error.description)
+            }
+        }
+    }
+
+    /// Call this when the server has finished sending. Returns the response whose body that completes, if any.
+    package mutating func finish() throws(HTTPResponseError) -> ReceivedResponse? {
+        guard !head.hasBegun, body == nil else {
+            throw HTTPResponseError(description: "The connection ended in the middle of a response.")
+        }
+        return response.take()
+    }
+
+    /// RFC 9112 section 6.3.
+    private mutating func read(from input: inout ByteSlice) throws(HTTPError) -> ReceivedResponse? {
+        while response == nil {
+            guard let bytes = try head.read(from: &input, maxBytes: maxHeaderBytes) else { return nil }
+            var begun = try ReceivedResponse(head: bytes)
+            switch begun.status {
+            case 101, 204, 304: return begun
+            case ..<200: continue
+            case _ where begun.headers["content-length"] == nil && begun.headers["transfer-encoding"] == nil:
+                begun.keepsConnection = false
+            default: body = try BodyReader(headers: begun.headers, maxBytes: maxBodyBytes)
+            }
+            response = begun
+        }
+        guard body != nil else {
+            guard input.count <= maxBodyBytes - (response?.body.count ?? 0) else {
+                throw HTTPError(.contentTooLarge, "")
+            }
+            response?.body += input.take(upTo: input.count)
+            return nil
+        }
+        try body?.read(from: &input)
+        guard body?.isComplete == true, var complete = response.take(), let reader = body.take() else { return nil }
+        complete.body = reader.body
+        return complete
+    }
+}
