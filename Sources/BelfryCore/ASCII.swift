@@ -1,17 +1,18 @@
 extension UInt8 {
-    package static var tab: UInt8 { 0x09 }
-    package static var lineFeed: UInt8 { 0x0a }
-    package static var carriageReturn: UInt8 { 0x0d }
-    package static var space: UInt8 { 0x20 }
-    package static var quote: UInt8 { 0x22 }
-    package static var backslash: UInt8 { 0x5c }
+    @inlinable package static var tab: UInt8 { 0x09 }
+    @inlinable package static var lineFeed: UInt8 { 0x0a }
+    @inlinable package static var carriageReturn: UInt8 { 0x0d }
+    @inlinable package static var space: UInt8 { 0x20 }
+    @inlinable package static var quote: UInt8 { 0x22 }
+    @inlinable package static var backslash: UInt8 { 0x5c }
 
-    package var isDigit: Bool { self &- UInt8(ascii: "0") < 10 }
-    package var isUppercase: Bool { self &- UInt8(ascii: "A") < 26 }
-    package var isAlphanumeric: Bool { isDigit || (self | 0x20) &- UInt8(ascii: "a") < 26 }
-    package var isBlank: Bool { self == .space || self == .tab }
-    package var lowercased: UInt8 { isUppercase ? self | 0x20 : self }
+    @inlinable package var isDigit: Bool { self &- UInt8(ascii: "0") < 10 }
+    @inlinable package var isUppercase: Bool { self &- UInt8(ascii: "A") < 26 }
+    @inlinable package var isAlphanumeric: Bool { isDigit || (self | 0x20) &- UInt8(ascii: "a") < 26 }
+    @inlinable package var isBlank: Bool { self == .space || self == .tab }
+    @inlinable package var lowercased: UInt8 { self | (isUppercase ? 0x20 : 0) }
 
+    @inlinable
     package var hexValue: UInt8? {
         if isDigit { return self &- UInt8(ascii: "0") }
         let letter = (self | 0x20) &- UInt8(ascii: "a")
@@ -19,7 +20,9 @@ extension UInt8 {
     }
 
     /// Lets a byte be compared with, or switched over, ASCII characters.
+    @inlinable
     package static func ~= (character: Unicode.Scalar, byte: UInt8) -> Bool { character.value == UInt32(byte) }
 
+    @inlinable
     package func `is`(_ character: Unicode.Scalar) -> Bool { character ~= self }
 }

@@ -3,7 +3,7 @@ package struct ByteString: Hashable, Comparable, Sendable {
     package let bytes: Bytes
 
     /// Copies the bytes, so that a long-lived name does not keep the message it came in alive.
-    package init(_ slice: ByteSlice) { bytes = slice.withUnsafeBufferPointer(Bytes.init) }
+    package init(_ slice: ByteSlice) { bytes = Bytes(copying: slice.span) }
 
     package init(_ text: String) { bytes = Bytes(text.utf8) }
 
@@ -13,10 +13,10 @@ package struct ByteString: Hashable, Comparable, Sendable {
         bytes.withUnsafeBytes { hasher.combine(bytes: $0) }
     }
 
-    package static func == (left: ByteString, right: ByteString) -> Bool { left.slice.equals(right.slice) }
+    package static func == (left: ByteString, right: ByteString) -> Bool { left.bytes.span.equals(right.bytes.span) }
 
     package static func < (left: ByteString, right: ByteString) -> Bool {
-        left.bytes.lexicographicallyPrecedes(right.bytes)
+        left.bytes.span.precedes(right.bytes.span)
     }
 }
 

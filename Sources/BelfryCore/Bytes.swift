@@ -1,17 +1,20 @@
-import Glibc
-
-package typealias Bytes = [UInt8]
-package typealias ByteSlice = ArraySlice<UInt8>
+@usableFromInline package typealias Bytes = [UInt8]
+@usableFromInline package typealias ByteSlice = ArraySlice<UInt8>
 
 extension Bytes {
-    package init(capacity: Int) {
-        self.init()
-        reserveCapacity(capacity)
-    }
+    package init(capacity: Int) { self.init(unsafeUninitializedCapacity: capacity) { _, _ in } }
 
-    package mutating func append(_ literal: StaticString) {
-        literal.withUTF8Buffer { append(contentsOf: $0) }
-    }
+    /// Copies exactly the bytes, where `init(_:)` may go on sharing a larger buffer.
+    package init(copying bytes: Span<UInt8>) { self = bytes.withUnsafeBufferPointer(Bytes.init) }
+
+    @usableFromInline
+    package mutating func append(_ bytes: Span<UInt8>) { bytes.withUnsafeBufferPointer { append(contentsOf: $0) } }
+
+    package mutating func append(_ literal: StaticString) { literal.withUTF8Buffer { append(contentsOf: $0) } }
+
+    /// Spares the retain that the generic operator needs.
+    @inlinable
+    package static func += (bytes: inout Bytes, more: ByteSlice) { bytes.append(more.span) }
 
     package mutating func append(text: String) {
         var text = text
@@ -20,79 +23,72 @@ extension Bytes {
 
     package mutating func append(decimal number: Int) {
         if number < 0 { append("-") }
-        let start = count
-        var rest = number.magnitude
+        var digits = InlineArray<20, UInt8>(repeating: 0)
+        var (start, rest) = (digits.count, number.magnitude)
         repeat {
-            append(UInt8(ascii: "0") + UInt8(rest % 10))
+            start -= 1
+            digits[start] = UInt8(ascii: "0") + UInt8(rest % 10)
             rest /= 10
         } while rest > 0
-        self[start...].reverse()
+        append(digits.span.extracting(start...))
     }
 }
 
 extension ByteSlice {
-    package static func == (bytes: ByteSlice, literal: StaticString) -> Bool {
-        bytes.count == literal.utf8CodeUnitCount && bytes.hasPrefix(literal)
-    }
+    @inlinable
+    package static func == (bytes: ByteSlice, literal: StaticString) -> Bool { bytes.span.equals(literal) }
 
+    @inlinable
     package static func != (bytes: ByteSlice, literal: StaticString) -> Bool { !(bytes == literal) }
 
+    @inlinable
     package static func ~= (literal: StaticString, bytes: ByteSlice) -> Bool { bytes == literal }
 
-    package func hasPrefix(_ literal: StaticString) -> Bool {
-        literal.withUTF8Buffer { prefix in withUnsafeBufferPointer { $0.hasPrefix(prefix) } }
-    }
+    @inlinable
+    package func hasPrefix(_ literal: StaticString) -> Bool { span.hasPrefix(literal) }
 
     /// The same as `==`, at the speed of `memcmp`.
-    package func equals(_ other: ByteSlice) -> Bool {
-        count == other.count && withUnsafeBufferPointer { mine in other.withUnsafeBufferPointer(mine.hasPrefix) }
-    }
+    @inlinable
+    package func equals(_ other: ByteSlice) -> Bool { span.equals(other.span) }
 
-    /// Compares ASCII letters without regard to case. The literal must be in lowercase.
-    package func equalsIgnoringCase(_ literal: StaticString) -> Bool {
-        count == literal.utf8CodeUnitCount && literal.withUTF8Buffer { elementsEqual($0) { $0.lowercased == $1 } }
-    }
+    /// The literal must be in lowercase.
+    @inlinable
+    package func equalsIgnoringCase(_ literal: StaticString) -> Bool { span.equalsIgnoringCase(literal) }
 
     /// The same as `firstIndex(of:)`, at the speed of `memchr`.
-    package func find(_ byte: UInt8) -> Int? {
-        withUnsafeBytes { buffer in
-            guard let base = buffer.baseAddress, let found = memchr(base, Int32(byte), buffer.count) else { return nil }
-            return startIndex + base.distance(to: found)
-        }
+    @inlinable
+    package func find(_ byte: UInt8) -> Int? { span.find(byte, in: 0..<count).map { startIndex + $0 } }
+
+    /// The part that a range of `span` stands for.
+    @inlinable
+    package subscript(offsets range: Range<Int>) -> ByteSlice {
+        self[startIndex + range.lowerBound..<startIndex + range.upperBound]
     }
 
     /// Removes and returns up to `maxCount` leading bytes.
+    @inlinable
     package mutating func take(upTo maxCount: Int) -> ByteSlice {
         let split = startIndex + Swift.min(maxCount, count)
-        defer { self = self[split...] }
-        return self[..<split]
+        defer { self = self[split..<endIndex] }
+        return self[startIndex..<split]
     }
 
     /// Removes and returns everything before the separator, and drops the separator. Without one, takes it all.
     package mutating func take(until separator: UInt8) -> ByteSlice {
-        guard let split = find(separator) else { return take(upTo: count) }
-        defer { self = self[(split + 1)...] }
-        return self[..<split]
+        var rest = 0..<count
+        let taken = span.take(until: separator, from: &rest)
+        defer { self = self[offsets: rest] }
+        return self[offsets: taken]
     }
 
     /// Without leading and trailing spaces and tabs.
-    package var trimmed: ByteSlice {
-        var start = startIndex
-        var end = endIndex
-        while start < end, self[start].isBlank { start += 1 }
-        while start < end, self[end - 1].isBlank { end -= 1 }
-        return self[start..<end]
-    }
+    package var trimmed: ByteSlice { self[offsets: span.trim(0..<count)] }
 
     /// The value of one to eighteen decimal digits, which cannot overflow.
     package var decimalValue: Int? {
-        guard (1...18).contains(count) else { return nil }
-        var value = 0
-        for byte in self {
-            guard byte.isDigit else { return nil }
-            value = value * 10 + Int(byte - UInt8(ascii: "0"))
-        }
-        return value
+        let digits = span
+        guard (1...18).contains(digits.count), digits.allSatisfy(\.isDigit) else { return nil }
+        return digits.indices.reduce(0) { $0 * 10 + Int(digits[$1] - UInt8(ascii: "0")) }
     }
 
     /// The bytes as text, with anything that is not UTF-8 replaced.
@@ -100,11 +96,4 @@ extension ByteSlice {
 
     /// A peer's text, cut to a length that suits an error message, and in quotes.
     package var quoted: String { "\"\(prefix(220).text)\(count > 220 ? "..." : "")\"" }
-}
-
-extension UnsafeBufferPointer<UInt8> {
-    func hasPrefix(_ prefix: Self) -> Bool {
-        guard let mine = baseAddress, let theirs = prefix.baseAddress else { return prefix.isEmpty }
-        return count >= prefix.count && memcmp(mine, theirs, prefix.count) == 0
-    }
 }

@@ -1,13 +1,18 @@
 /// A binary min-heap.
+@usableFromInline
 package struct Heap<Element: Comparable> {
     /// In no useful order.
-    package private(set) var elements: [Element] = []
+    @usableFromInline package internal(set) var elements: [Element] = []
 
+    @inlinable
     package init() {}
 
+    @inlinable
     package var isEmpty: Bool { elements.isEmpty }
+    @inlinable
     package var min: Element? { elements.first }
 
+    @inlinable
     package mutating func insert(_ element: Element) {
         var index = elements.count
         elements.append(element)
@@ -17,6 +22,7 @@ package struct Heap<Element: Comparable> {
         }
     }
 
+    @inlinable
     package mutating func popMin() -> Element? {
         guard elements.count > 1 else { return elements.popLast() }
         elements.swapAt(0, elements.count - 1)

@@ -1,25 +1,45 @@
+extension UInt8 {
+    /// The lowercase hexadecimal digit for the low four bits. It has no branch, so its time does not depend on them.
+    @inlinable
+    var hexDigit: UInt8 {
+        let value = self & 0xf
+        return UInt8(ascii: "0") &+ value &+ ((9 &- value) >> 7) &* 39
+    }
+}
+
+extension Span<UInt8> {
+    /// Whether the digits, in either case, spell these bytes. It takes the same time wherever they differ.
+    package func isSpelled(inHex digits: Span<UInt8>) -> Bool {
+        guard digits.count == 2 * count else { return false }
+        var difference: UInt8 = 0
+        for index in indices {
+            difference |= (self[index] >> 4).hexDigit ^ digits[2 * index].lowercased
+            difference |= self[index].hexDigit ^ digits[2 * index + 1].lowercased
+        }
+        return difference == 0
+    }
+}
+
 extension Bytes {
     /// Appends two lowercase hexadecimal digits.
     package mutating func append(hex byte: UInt8) {
-        func digit(_ value: UInt8) -> UInt8 { value + (value < 10 ? UInt8(ascii: "0") : UInt8(ascii: "a") - 10) }
-        append(digit(byte >> 4))
-        append(digit(byte & 0xf))
+        append((byte >> 4).hexDigit)
+        append(byte.hexDigit)
     }
 
     package var hexEncoded: Bytes {
-        var digits = Bytes(capacity: count * 2)
-        for byte in self { digits.append(hex: byte) }
+        var digits = Bytes(repeating: 0, count: count * 2)
+        var output = digits.mutableSpan
+        for (index, byte) in enumerated() { (output[2 * index], output[2 * index + 1]) = ((byte >> 4).hexDigit, byte.hexDigit) }
         return digits
     }
 
     package init?(hex digits: ByteSlice) {
         guard digits.count.isMultiple(of: 2) else { return nil }
-        self.init(repeating: 0, count: digits.count / 2)
-        let digits = digits.span
-        var output = mutableSpan
-        for index in output.indices {
-            guard let high = digits[2 * index].hexValue, let low = digits[2 * index + 1].hexValue else { return nil }
-            output[index] = high << 4 | low
+        self.init(capacity: digits.count / 2)
+        for index in stride(from: digits.startIndex, to: digits.endIndex, by: 2) {
+            guard let high = digits[index].hexValue, let low = digits[index + 1].hexValue else { return nil }
+            append(high << 4 | low)
         }
     }
 }

@@ -1,12 +1,15 @@
 import Synchronization
 
 /// Carries items from any thread to one reader, in order. The reader is woken once per batch, not once per item.
+@usableFromInline
 package final class Mailbox<Item: Sendable>: Sendable {
-    private let items = Mutex<[Item]>([])
-    private let wakeReader: @Sendable () -> Void
+    @usableFromInline let items = Mutex<[Item]>([])
+    @usableFromInline let wakeReader: @Sendable () -> Void
 
+    @inlinable
     package init(wakeReader: @escaping @Sendable () -> Void) { self.wakeReader = wakeReader }
 
+    @inlinable
     package func post(_ item: Item) {
         let isFirst = items.withLock { items in
             items.append(item)
@@ -16,6 +19,7 @@ package final class Mailbox<Item: Sendable>: Sendable {
     }
 
     /// Exchanges the waiting items for the reader's empty array, so that both keep their capacity.
+    @inlinable
     package func collect(into empty: inout [Item]) {
         items.withLock { swap(&$0, &empty) }
     }

@@ -1,20 +1,26 @@
 /// First in, first out, in a ring that doubles when it is full.
+@usableFromInline
 package struct Queue<Element> {
-    private var ring: [Element?] = []
-    private var head = 0
-    package private(set) var count = 0
+    @usableFromInline var ring: [Element?] = []
+    @usableFromInline var head = 0
+    @usableFromInline package internal(set) var count = 0
 
+    @inlinable
     package init() {}
 
+    @inlinable
     package var isEmpty: Bool { count == 0 }
+    @inlinable
     package var first: Element? { isEmpty ? nil : ring[head] }
 
+    @inlinable
     package mutating func append(_ element: Element) {
         if count == ring.count { grow() }
         ring[(head + count) & (ring.count - 1)] = element
         count += 1
     }
 
+    @inlinable
     package mutating func popFirst() -> Element? {
         guard !isEmpty else { return nil }
         let element = ring[head].take()
@@ -23,13 +29,15 @@ package struct Queue<Element> {
         return element
     }
 
+    @inlinable
     package mutating func updateFirst<Result>(_ body: (inout Element) -> Result?) -> Result? {
         guard !isEmpty, var element = ring[head].take() else { return nil }
         defer { ring[head] = element }
         return body(&element)
     }
 
-    private mutating func grow() {
+    @inlinable
+    mutating func grow() {
         var larger = [Element?](repeating: nil, count: max(4, ring.count * 2))
         for offset in 0..<count { larger[offset] = ring[(head + offset) & (ring.count - 1)] }
         (ring, head) = (larger, 0)

@@ -10,44 +10,50 @@ package final class SigningKey: Sendable {
     private let outer: SHA256
 
     package init(secret: Bytes) {
-        var block = secret.count > SHA256.blockBytes ? SHA256().adding(secret[...]).digest : secret
+        let hashed = SHA256().adding(secret.span).digest
+        var block = secret.count > SHA256.blockBytes ? Bytes(copying: hashed.span) : secret
         block += repeatElement(0, count: SHA256.blockBytes - block.count)
-        inner = SHA256().adding(block.map { $0 ^ 0x36 }[...])
-        outer = SHA256().adding(block.map { $0 ^ 0x5c }[...])
+        let (innerBlock, outerBlock) = (block.map { $0 ^ 0x36 }, block.map { $0 ^ 0x5c })
+        (inner, outer) = (SHA256().adding(innerBlock.span), SHA256().adding(outerBlock.span))
     }
 
     package func sign(_ message: ByteSlice) -> Bytes {
-        outer.adding(inner.adding(message).digest[...]).digest
+        let signature = digest(of: message)
+        return Bytes(copying: signature.span)
     }
 
     /// Takes the same time wherever the signature is wrong.
-    package func verify(_ signature: Bytes, of message: ByteSlice) -> Bool {
-        let expected = sign(message)
-        return signature.count == expected.count && CRYPTO_memcmp(signature, expected, expected.count) == 0
+    package func verify(hex signature: ByteSlice, of message: ByteSlice) -> Bool {
+        let expected = digest(of: message)
+        return expected.span.isSpelled(inHex: signature.span)
     }
 
-    package func verify(hex signature: ByteSlice, of message: ByteSlice) -> Bool {
-        Bytes(hex: signature).map { verify($0, of: message) } ?? false
+    private func digest(of message: ByteSlice) -> SHA256.Digest {
+        let innerDigest = inner.adding(message.span).digest
+        return outer.adding(innerDigest.span).digest
     }
 }
 
 private struct SHA256: Sendable {
+    typealias Digest = InlineArray<32, UInt8>
+
     static var blockBytes: Int { 64 }
 
     private var context = SHA256_CTX()
 
     init() { SHA256_Init(&context) }
 
-    func adding(_ bytes: ByteSlice) -> SHA256 {
+    func adding(_ bytes: Span<UInt8>) -> SHA256 {
         var copy = self
         bytes.withUnsafeBytes { _ = SHA256_Update(&copy.context, $0.baseAddress, $0.count) }
         return copy
     }
 
-    var digest: Bytes {
+    var digest: Digest {
         var context = context
-        var digest = Bytes(repeating: 0, count: Int(SHA256_DIGEST_LENGTH))
-        SHA256_Final(&digest, &context)
+        var digest = Digest(repeating: 0)
+        var output = digest.mutableSpan
+        output.withUnsafeMutableBufferPointer { _ = SHA256_Final($0.baseAddress, &context) }
         return digest
     }
 }

@@ -33,7 +33,7 @@ struct BodyReader {
             }
             state = .chunkSize
         } else if let digits = lengths.first {
-            guard !digits.isEmpty, digits.allSatisfy(\.isDigit), lengths.allSatisfy(digits.equals) else {
+            guard !digits.isEmpty, digits.span.allSatisfy(\.isDigit), lengths.count == 1 || lengths.allSatisfy(digits.equals) else {
                 throw HTTPError(.badRequest, "Content-Length must be one whole number.")
             }
             guard let length = digits.decimalValue, length <= maxBytes else { throw Self.tooLarge(maxBytes) }
@@ -85,7 +85,7 @@ struct BodyReader {
             throw HTTPError(.badRequest, "A line of the chunked encoding exceeds \(Self.maxLineBytes) bytes.")
         }
         guard isWhole else { return nil }
-        guard line.last == .carriageReturn, !line.dropLast().hasControlCharacter else {
+        guard line.last == .carriageReturn, !line.span.extracting(droppingLast: 1).hasControlCharacter else {
             throw HTTPError(.badRequest, "A line of the chunked encoding must end with CRLF.")
         }
         defer { line = [] }

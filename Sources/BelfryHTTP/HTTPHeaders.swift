@@ -7,62 +7,71 @@ package struct HTTPHeaders: Sendable {
         let value: Range<Int>
     }
 
-    private let lines: ByteSlice
+    /// The whole head, start line included.
+    let head: Bytes
     private var fields: [Field] = []
 
-    init(parsing lines: ByteSlice) throws(HTTPError) {
-        self.lines = lines
+    init(parsing lines: Range<Int>, of head: Bytes) throws(HTTPError) {
+        self.head = head
         fields.reserveCapacity(8)
+        let text = head.span
         var rest = lines
-        while case let line = rest.takeLine(), !line.isEmpty {
-            guard let colon = line.find(UInt8(ascii: ":")), line[..<colon].isToken else {
+        while case let line = text.takeLine(from: &rest), !line.isEmpty {
+            var value = line
+            let name = text.take(until: UInt8(ascii: ":"), from: &value)
+            guard name != line, text.extracting(name).isToken else {
                 throw HTTPError(.badRequest, "A header line must start with a name and a colon.")
             }
-            guard !line.hasControlCharacter else {
-                throw HTTPError(.badRequest, "The header \(line[..<colon].quoted) has a control character.")
+            guard !text.extracting(value).hasControlCharacter else {
+                throw HTTPError(.badRequest, "The header \(head[name].quoted) has a control character.")
             }
-            fields.append(Field(name: line.startIndex..<colon, value: line[(colon + 1)...].trimmed.indices))
+            fields.append(Field(name: name, value: text.trim(value)))
         }
     }
 
     /// The first value of a header.
     package subscript(name: StaticString) -> ByteSlice? {
-        fields.first { matches($0, name) }.map { lines[$0.value] }
+        let text = head.span
+        for field in fields where text.extracting(field.name).equalsIgnoringCase(name) { return head[field.value] }
+        return nil
     }
 
     /// The items of a comma-separated header, from every line that has its name.
     package func list(_ name: StaticString) -> [ByteSlice] {
         var items: [ByteSlice] = []
-        for field in fields where matches(field, name) {
-            var rest = lines[field.value]
-            repeat { items.append(rest.take(until: UInt8(ascii: ",")).trimmed) } while !rest.isEmpty
-        }
+        forEachItem(of: name) { items.append(head[$0]) }
         return items
     }
 
     package func list(_ name: StaticString, contains item: StaticString) -> Bool {
-        list(name).contains { $0.equalsIgnoringCase(item) }
+        var isFound = false
+        forEachItem(of: name) { if head.span.extracting($0).equalsIgnoringCase(item) { isFound = true } }
+        return isFound
     }
 
-    private func matches(_ field: Field, _ name: StaticString) -> Bool {
-        field.name.count == name.utf8CodeUnitCount && lines[field.name].equalsIgnoringCase(name)
+    private func forEachItem(of name: StaticString, _ body: (Range<Int>) -> Void) {
+        let text = head.span
+        for field in fields where text.extracting(field.name).equalsIgnoringCase(name) {
+            var rest = field.value
+            repeat { body(text.trim(text.take(until: UInt8(ascii: ","), from: &rest))) } while !rest.isEmpty
+        }
     }
 }
 
-extension ByteSlice {
+extension Span<UInt8> {
     /// Removes a line and returns it without its ending, which may be a bare line feed (RFC 9112 section 2.2).
-    mutating func takeLine() -> ByteSlice {
-        let line = take(until: .lineFeed)
-        return line.last == .carriageReturn ? line.dropLast() : line
+    func takeLine(from rest: inout Range<Int>) -> Range<Int> {
+        let line = take(until: .lineFeed, from: &rest)
+        return !line.isEmpty && self[line.upperBound - 1] == .carriageReturn ? line.dropLast() : line
     }
 
     var isToken: Bool { !isEmpty && allSatisfy(\.isTokenCharacter) }
 
+    /// It never stops early, which lets the compiler use vector instructions.
     var hasControlCharacter: Bool {
-        let bytes = span
-        var found: UInt8 = 0
-        for index in bytes.indices { found |= bytes[index] < .space && bytes[index] != .tab ? 1 : 0 }
-        return found != 0
+        var lowest = UInt8.max
+        for index in indices { lowest = Swift.min(lowest, self[index] == .tab ? .space : self[index]) }
+        return lowest < .space
     }
 }
 

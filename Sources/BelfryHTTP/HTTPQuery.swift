@@ -1,32 +1,62 @@
 import BelfryCore
 
-/// The decoded parameters of a query string, in order.
+/// The decoded parameters of a query string. Their names are made lowercase.
 package struct HTTPQuery: Sendable {
-    package struct Parameter: Sendable {
-        package var name: ByteSlice
-        package var value: ByteSlice
+    private struct Parameter {
+        var name: Range<Int>
+        var value: Range<Int>
     }
 
-    package private(set) var parameters: [Parameter] = []
+    private var text: ByteSlice
+    private var parameters: [Parameter] = []
 
     /// Only `&` and the first `=` separate: SDKs send `;`, `,` and `=` unescaped in values.
     package init(_ query: ByteSlice) {
-        let isEncoded = query.find(UInt8(ascii: "%")) != nil || query.find(UInt8(ascii: "+")) != nil
-        func decoded(_ text: ByteSlice) -> ByteSlice {
-            isEncoded ? text.map { $0.is("+") ? .space : $0 }[...].percentDecoded : text
-        }
+        text = query
         parameters.reserveCapacity(6)
-        var rest = query
+        let span = query.span
+        var rest = span.indices
+        var isPlain = span.find(UInt8(ascii: "%"), in: rest) == nil && span.find(UInt8(ascii: "+"), in: rest) == nil
         while !rest.isEmpty {
-            var pair = rest.take(until: UInt8(ascii: "&"))
+            var pair = span.take(until: UInt8(ascii: "&"), from: &rest)
             guard !pair.isEmpty else { continue }
-            let name = pair.take(until: UInt8(ascii: "="))
-            parameters.append(Parameter(name: decoded(name), value: decoded(pair)))
+            let name = span.take(until: UInt8(ascii: "="), from: &pair)
+            if !span.extracting(name).allSatisfy({ !$0.isUppercase }) { isPlain = false }
+            parameters.append(Parameter(name: name, value: pair))
         }
+        if !isPlain { decode() }
+    }
+
+    private mutating func decode() {
+        let encoded = text.map { $0.is("+") ? .space : $0 }
+        var decoded = Bytes(capacity: encoded.count)
+        func add(_ piece: some Collection<UInt8>) -> Range<Int> {
+            decoded += piece
+            return decoded.count - piece.count..<decoded.count
+        }
+        parameters = parameters.map {
+            Parameter(name: add(encoded[$0.name].percentDecoded.map(\.lowercased)), value: add(encoded[$0.value].percentDecoded))
+        }
+        text = decoded[...]
     }
 
     package subscript(name: StaticString) -> ByteSlice? {
-        parameters.first { $0.name.equalsIgnoringCase(name) }?.value
+        let span = text.span
+        for parameter in parameters where span.extracting(parameter.name).equals(name) { return text[offsets: parameter.value] }
+        return nil
+    }
+
+    /// Appends `name=value&...` in the order of the names, without escaping anything.
+    package func appendSorted(to output: inout Bytes, except excluded: StaticString) {
+        let span = text.span
+        let sorted = parameters.filter { !span.extracting($0.name).equals(excluded) }
+            .sorted { span.extracting($0.name).precedes(span.extracting($1.name)) }
+        for (index, parameter) in sorted.enumerated() {
+            if index > 0 { output.append("&") }
+            output.append(span.extracting(parameter.name))
+            output.append("=")
+            output.append(span.extracting(parameter.value))
+        }
     }
 }
 

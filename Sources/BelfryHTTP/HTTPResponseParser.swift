@@ -10,14 +10,14 @@ package struct ReceivedResponse: Sendable {
 
     /// RFC 9112 section 4.
     fileprivate init(head: Bytes) throws(HTTPError) {
-        var rest = head[...]
-        var line = rest.takeLine()
+        var rest = head.indices
+        var line = head[head.span.takeLine(from: &rest)]
         let (version, code) = (line.take(until: .space), line.take(until: .space))
         guard version == "HTTP/1.1" || version == "HTTP/1.0", code.count == 3, let status = code.decimalValue else {
             throw HTTPError(.badRequest, "The status line must be an HTTP version and a three-digit status.")
         }
         self.status = status
-        headers = try HTTPHeaders(parsing: rest)
+        headers = try HTTPHeaders(parsing: rest, of: head)
         keepsConnection =
             version == "HTTP/1.0"
             ? headers.list("connection", contains: "keep-alive") : !headers.list("connection", contains: "close")

@@ -9,13 +9,13 @@ struct HeadReader {
     mutating func read(from input: inout ByteSlice, maxBytes: Int) throws(HTTPError) -> Bytes? {
         if !hasBegun {
             // Some clients follow a body with a spare line break (RFC 9112 section 2.2).
-            input = input.drop { $0 == .carriageReturn || $0 == .lineFeed }
+            while input.first == .carriageReturn || input.first == .lineFeed { input.removeFirst() }
             guard let first = input.first else { return nil }
             guard first.isTokenCharacter else {
                 throw HTTPError(.badRequest, first == 0x16 ? "This port does not speak TLS." : "This is not HTTP.")
             }
         }
-        let end = endOfHead(in: input)
+        let end = endOfHead(in: input.span)
         let piece = input.take(upTo: end ?? input.count)
         guard head.count + piece.count <= maxBytes else {
             throw HTTPError(.headersTooLarge, "The request line and headers exceed max_header_bytes (\(maxBytes)).")
@@ -27,14 +27,12 @@ struct HeadReader {
     }
 
     /// How many bytes of the input complete the head.
-    private func endOfHead(in input: ByteSlice) -> Int? {
-        func byte(at index: Int) -> UInt8? {
-            index >= input.startIndex ? input[index] : head.dropLast(input.startIndex - index - 1).last
-        }
-        var searchStart = input.startIndex
-        while let lineFeed = input[searchStart...].find(.lineFeed) {
+    private func endOfHead(in input: Span<UInt8>) -> Int? {
+        func byte(at index: Int) -> UInt8? { index >= 0 ? input[index] : head.dropLast(-index - 1).last }
+        var searchStart = 0
+        while let lineFeed = input.find(.lineFeed, in: searchStart..<input.count) {
             let lineEnd = byte(at: lineFeed - 1) == .carriageReturn ? lineFeed - 1 : lineFeed
-            if byte(at: lineEnd - 1) == .lineFeed { return lineFeed + 1 - input.startIndex }
+            if byte(at: lineEnd - 1) == .lineFeed { return lineFeed + 1 }
             searchStart = lineFeed + 1
         }
         return nil

@@ -7,6 +7,8 @@ struct JSONToken: Sendable {
     var end: Int32
     /// For a container, how many tokens its contents have. For a string, its length in bytes once decoded.
     var size: Int32 = 0
+
+    var betweenQuotes: Range<Int> { Int(start) + 1..<Int(end) - 1 }
 }
 
 /// Validates a text (RFC 8259) and records where its values are. It copies and decodes nothing.

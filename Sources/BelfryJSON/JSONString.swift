@@ -13,7 +13,7 @@ package struct JSONString: Sendable {
     /// The bytes must be UTF-8.
     package init(encoding text: ByteSlice) {
         var output = Bytes(capacity: text.count + text.count / 4)
-        output.append(jsonEscaped: text)
+        output.append(jsonEscaped: text.span)
         self.init(escaped: output[...], decodedByteCount: text.count)
     }
 
@@ -65,12 +65,12 @@ package struct JSONString: Sendable {
 
 extension Bytes {
     /// Appends UTF-8 text in the form it takes between JSON quotes.
-    package mutating func append(jsonEscaped text: ByteSlice) {
-        var position = text.startIndex
+    package mutating func append(jsonEscaped text: Span<UInt8>) {
+        var position = 0
         while true {
-            let end = text.startIndex + JSONString.endOfPlainRun(in: text.span, from: position - text.startIndex)
-            append(contentsOf: text[position..<end])
-            guard end < text.endIndex else { return }
+            let end = JSONString.endOfPlainRun(in: text, from: position)
+            append(text.extracting(position..<end))
+            guard end < text.count else { return }
             switch text[end] {
             case .quote: append(#"\""#)
             case .backslash: append(#"\\"#)

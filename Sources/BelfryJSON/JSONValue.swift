@@ -12,26 +12,16 @@ package struct JSONValue: Sendable {
 
     package static var maxDepth: Int { 64 }
 
-    private final class Document: Sendable {
-        let text: ByteSlice
-        let tokens: [JSONToken]
-
-        init(text: ByteSlice, tokens: [JSONToken]) { (self.text, self.tokens) = (text, tokens) }
-    }
-
-    private let document: Document
+    private let document: JSONDocument
     private let index: Int
 
-    private init(document: Document, index: Int) { (self.document, self.index) = (document, index) }
+    private init(document: JSONDocument, index: Int) { (self.document, self.index) = (document, index) }
 
     package init(parsing text: ByteSlice, dialect: Dialect = .strict) throws(JSONError) {
-        self.init(document: Document(text: text, tokens: try JSONScanner.scan(text.span, dialect: dialect)), index: 0)
+        self.init(document: JSONDocument(text: text, tokens: try JSONScanner.scan(text.span, dialect: dialect)), index: 0)
     }
 
     private var token: JSONToken { document.tokens[index] }
-
-    /// The index of the first token after this value and its contents.
-    private var endIndex: Int { index + 1 + (kind == .array || kind == .object ? Int(token.size) : 0) }
 
     package var kind: Kind { token.kind }
 
@@ -39,24 +29,16 @@ package struct JSONValue: Sendable {
     package var offset: Int { Int(token.start) }
 
     /// The value exactly as it was written.
-    package var raw: ByteSlice {
-        let base = document.text.startIndex
-        return document.text[base + Int(token.start)..<base + Int(token.end)]
-    }
+    package var raw: ByteSlice { document.text[offsets: Int(token.start)..<Int(token.end)] }
 
-    package var string: JSONString? {
-        guard kind == .string else { return nil }
-        let base = document.text.startIndex
-        let escaped = document.text[base + Int(token.start) + 1..<base + Int(token.end) - 1]
-        return JSONString(escaped: escaped, decodedByteCount: Int(token.size))
-    }
+    package var string: JSONString? { kind == .string ? document.string(at: index) : nil }
 
     package var boolean: Bool? { kind == .boolean ? raw == "true" : nil }
 
     package var integer: Int? { kind == .number ? Int(raw.text) : nil }
 
     /// An array's elements. Any other value has none.
-    package var elements: some Sequence<JSONValue> { Contents(of: self, if: .array) }
+    package var elements: Contents { Contents(of: self, if: .array) }
 
     /// An object's members, in order. Any other value has none.
     package var members: some Sequence<(key: JSONValue, value: JSONValue)> {
@@ -68,30 +50,60 @@ package struct JSONValue: Sendable {
 
     /// A member's value, unless it is absent or null. Of repeated keys the last counts, as in JavaScript.
     package subscript(name: StaticString) -> JSONValue? {
-        var contents = Contents(of: self, if: .object)
-        var found: JSONValue?
-        while let key = contents.next(), let value = contents.next() {
-            if key.token.size == name.utf8CodeUnitCount, let key = key.string, key.decoded == name { found = value }
-        }
-        return found?.kind == .null ? nil : found
+        guard kind == .object, let found = document.indexOfValue(named: name, inObjectAt: index) else { return nil }
+        return document.tokens[found].kind == .null ? nil : JSONValue(document: document, index: found)
     }
 
-    private struct Contents: Sequence, IteratorProtocol {
-        let document: Document
-        var position: Int
-        let end: Int
+    package struct Contents: Sequence, IteratorProtocol {
+        private let document: JSONDocument
+        private var position: Int
+        private let end: Int
 
-        init(of container: JSONValue, if kind: Kind) {
+        fileprivate init(of container: JSONValue, if kind: Kind) {
             document = container.document
             position = container.index + 1
-            end = container.kind == kind ? container.endIndex : position
+            end = container.kind == kind ? document.index(after: container.index) : position
         }
 
-        mutating func next() -> JSONValue? {
+        package mutating func next() -> JSONValue? {
             guard position < end else { return nil }
-            let value = JSONValue(document: document, index: position)
-            position = value.endIndex
-            return value
+            defer { position = document.index(after: position) }
+            return JSONValue(document: document, index: position)
         }
+    }
+}
+
+private final class JSONDocument: Sendable {
+    let text: ByteSlice
+    let tokens: [JSONToken]
+
+    init(text: ByteSlice, tokens: [JSONToken]) { (self.text, self.tokens) = (text, tokens) }
+
+    /// The first token after a value and its contents.
+    func index(after index: Int) -> Int {
+        let token = tokens[index]
+        return index + 1 + (token.kind == .array || token.kind == .object ? Int(token.size) : 0)
+    }
+
+    func string(at index: Int) -> JSONString {
+        JSONString(escaped: text[offsets: tokens[index].betweenQuotes], decodedByteCount: Int(tokens[index].size))
+    }
+
+    func indexOfValue(named name: StaticString, inObjectAt object: Int) -> Int? {
+        let text = text
+        let span = text.span
+        var found: Int?
+        var key = object + 1
+        let end = index(after: object)
+        while key < end {
+            let token = tokens[key]
+            if token.size == name.utf8CodeUnitCount {
+                let isEscaped = token.betweenQuotes.count != token.size
+                let isWrittenPlainly = span.extracting(token.betweenQuotes).equals(name)
+                if isWrittenPlainly || (isEscaped && string(at: key).decoded == name) { found = key + 1 }
+            }
+            key = index(after: key + 1)
+        }
+        return found
     }
 }

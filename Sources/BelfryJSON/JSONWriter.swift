@@ -93,7 +93,7 @@ extension JSONString: JSONKey {
 extension ByteString: JSONKey {
     package func write(to output: inout Bytes) {
         output.append(.quote)
-        output.append(jsonEscaped: slice)
+        output.append(jsonEscaped: bytes.span)
         output.append(.quote)
     }
 }

@@ -40,7 +40,7 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
         guard (1...Self.maxLength).contains(text.count) else {
             throw Refusal("A channel name must have 1 to \(Self.maxLength) characters, not \(text.count).")
         }
-        guard text.allSatisfy(Self.isAllowed) else {
+        guard text.span.allSatisfy(Self.isAllowed) else {
             throw Refusal("The channel name \(text.quoted) may only have letters, digits and _ - = @ , . ;")
         }
         name = ByteString(text)
@@ -53,13 +53,16 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
         }
     }
 
+    private func hasPrefix(_ prefix: StaticString) -> Bool { name.bytes.span.hasPrefix(prefix) }
+
+    package var byteCount: Int { name.bytes.count }
     package var bytes: ByteSlice { name.slice }
     package var description: String { name.description }
 
     package var kind: Kind {
-        if bytes.hasPrefix("private-") { return bytes.hasPrefix("private-encrypted-") ? .encrypted : .private }
-        if isInternal { return bytes.hasPrefix(Self.toUserPrefix) ? .toUser : .identity }
-        return bytes.hasPrefix("presence-") ? .presence : .public
+        if hasPrefix("private-") { return hasPrefix("private-encrypted-") ? .encrypted : .private }
+        if isInternal { return hasPrefix(Self.toUserPrefix) ? .toUser : .identity }
+        return hasPrefix("presence-") ? .presence : .public
     }
 
     /// Whether it exists for the protocol's sake, and so is left out of listings and webhooks.
@@ -68,10 +71,10 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
     /// Whether it remembers its last event for new subscribers.
     package var isCache: Bool {
         switch kind {
-        case .public: bytes.hasPrefix("cache-")
-        case .private: bytes.hasPrefix("private-cache-")
-        case .encrypted: bytes.hasPrefix("private-encrypted-cache-")
-        case .presence: bytes.hasPrefix("presence-cache-")
+        case .public: hasPrefix("cache-")
+        case .private: hasPrefix("private-cache-")
+        case .encrypted: hasPrefix("private-encrypted-cache-")
+        case .presence: hasPrefix("presence-cache-")
         case .toUser, .identity: false
         }
     }

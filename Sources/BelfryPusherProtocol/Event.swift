@@ -38,7 +38,7 @@ package struct Event: Sendable {
     }
 
     package func message(on channel: ChannelName?) -> Bytes {
-        var output = Bytes(capacity: byteCount + (channel?.bytes.count ?? 0))
+        var output = Bytes(capacity: byteCount + (channel?.byteCount ?? 0))
         output.append(#"{"event":"#)
         name.write(to: &output)
         if let channel, channel.kind != .identity {

@@ -13,7 +13,7 @@ package enum FallbackFrame {
 
     package static func append(message: ByteSlice, to output: inout Bytes) {
         output.append("m\"")
-        output.append(jsonEscaped: message)
+        output.append(jsonEscaped: message.span)
         output.append("\"\n")
     }
 

@@ -19,7 +19,8 @@ extension Credentials {
         try Self.check(timestamp: required("auth_timestamp"), unixSeconds: unixSeconds)
         try check(signature: required("auth_signature"), of: request, query: query, pathPrefix: pathPrefix)
         guard !request.body.isEmpty || query["body_md5"] != nil else { return }
-        guard Bytes(hex: try required("body_md5")) == Digest.md5(request.body[...]) else {
+        let (given, actual) = (try required("body_md5"), Digest.md5(request.body[...]))
+        guard actual.span.isSpelled(inHex: given.span) else {
             throw Refusal("body_md5 is not the MD5 of the \(request.body.count) bytes that arrived.")
         }
     }
@@ -53,23 +54,12 @@ extension Credentials {
 
     /// The method, the path and the other parameters, decoded and sorted by their lowercase names.
     static func signedString(_ method: ByteSlice, _ path: ByteSlice, _ query: HTTPQuery) -> Bytes {
-        var parameters = query.parameters.filter { !$0.name.equalsIgnoringCase("auth_signature") }
-        for index in parameters.indices where parameters[index].name.contains(where: \.isUppercase) {
-            parameters[index].name = parameters[index].name.map(\.lowercased)[...]
-        }
-        parameters.sort { $0.name.lexicographicallyPrecedes($1.name) }
-
         var signed = Bytes(capacity: 256)
         signed += method
-        signed.append(.lineFeed)
+        signed.append("\n")
         signed += path
-        signed.append(.lineFeed)
-        for (index, parameter) in parameters.enumerated() {
-            if index > 0 { signed.append("&") }
-            signed += parameter.name
-            signed.append("=")
-            signed += parameter.value
-        }
+        signed.append("\n")
+        query.appendSorted(to: &signed, except: "auth_signature")
         return signed
     }
 }

@@ -34,10 +34,10 @@ package final class ChannelDirectory: Sendable {
     }
 
     func withTable<Result: Sendable>(of id: ChannelID, _ body: (inout ChannelTable) -> Result) -> Result {
-        shards[id.name.hashValue & (shards.count - 1)].table.withLock { body(&$0) }
+        shards[Int(id.hash) & (shards.count - 1)].table.withLock { body(&$0) }
     }
 
-    func occupiedChannels(of app: ByteString, prefix: ByteSlice) -> [ChannelName: ChannelInfo] {
+    func occupiedChannels(of app: App, prefix: ByteSlice) -> [ChannelName: ChannelInfo] {
         var found: [ChannelName: ChannelInfo] = [:]
         for shard in shards { shard.table.withLock { $0.addOccupiedChannels(of: app, prefix: prefix, to: &found) } }
         return found

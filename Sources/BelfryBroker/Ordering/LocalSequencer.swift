@@ -38,6 +38,6 @@ package final class LocalSequencer: Sequencer {
     package func occupiedChannels(
         of app: App, prefix: ByteSlice, completion: @escaping ([ChannelName: ChannelInfo]) -> Void
     ) {
-        completion(directory.occupiedChannels(of: app.settings.id, prefix: prefix))
+        completion(directory.occupiedChannels(of: app, prefix: prefix))
     }
 }
