@@ -12,9 +12,10 @@ extension Span<UInt8> {
     package func isSpelled(inHex digits: Span<UInt8>) -> Bool {
         guard digits.count == 2 * count else { return false }
         var difference: UInt8 = 0
+        // The counts were compared above. Without bounds checks the loop becomes vector instructions.
         for index in indices {
-            difference |= (self[index] >> 4).hexDigit ^ digits[2 * index].lowercased
-            difference |= self[index].hexDigit ^ digits[2 * index + 1].lowercased
+            difference |= (self[unchecked: index] >> 4).hexDigit ^ digits[unchecked: 2 &* index].lowercased
+            difference |= self[unchecked: index].hexDigit ^ digits[unchecked: 2 &* index &+ 1].lowercased
         }
         return difference == 0
     }
@@ -30,7 +31,9 @@ extension Bytes {
     package var hexEncoded: Bytes {
         var digits = Bytes(repeating: 0, count: count * 2)
         var output = digits.mutableSpan
-        for (index, byte) in enumerated() { (output[2 * index], output[2 * index + 1]) = ((byte >> 4).hexDigit, byte.hexDigit) }
+        for (index, byte) in enumerated() {
+            (output[2 * index], output[2 * index + 1]) = ((byte >> 4).hexDigit, byte.hexDigit)
+        }
         return digits
     }
 

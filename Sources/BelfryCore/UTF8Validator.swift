@@ -11,10 +11,15 @@ package struct UTF8Validator: Sendable {
 
     package mutating func accepts(_ bytes: ByteSlice) -> Bool {
         let bytes = bytes.span
-        var combined: UInt8 = 0
-        for index in bytes.indices { combined |= bytes[index] }
-        if combined < 0x80 && isBetweenCharacters { return true }
-        for index in bytes.indices where !accepts(bytes[index]) { return false }
+        var position = 0
+        while position < bytes.count {
+            if isBetweenCharacters, bytes.word(at: position)?.markingBytesOutsideASCII == 0 {
+                position += 8
+            } else {
+                guard accepts(bytes[position]) else { return false }
+                position += 1
+            }
+        }
         return true
     }
 

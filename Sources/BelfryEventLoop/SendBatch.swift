@@ -16,12 +16,18 @@ final class SendBatch {
     init(ring: SendRing?) { self.ring = ring }
 
     func submit() {
-        for index in sends.indices { sends[index].bytes = sends[index].stream.sealed(sends[index].bytes) }
+        // Taken out for the duration, so that each access is not checked for exclusivity.
+        var sends: [Send] = []
+        swap(&sends, &self.sends)
+        defer { swap(&sends, &self.sends) }
+        for index in sends.indices where sends[index].stream.isEncrypted {
+            sends[index].bytes = sends[index].stream.sealed(sends[index].bytes)
+        }
         sends.removeAll { send in
             if send.bytes.isEmpty { send.stream.sent([], result: .success(0)) }
             return send.bytes.isEmpty
         }
-        for send in sends[submitThroughRing()...] {
+        for send in sends[submitThroughRing(sends)...] {
             let result = Result { () throws(SystemError) in try send.stream.socket.send(send.bytes) }
             send.stream.sent(send.bytes, result: result)
         }
@@ -29,7 +35,7 @@ final class SendBatch {
     }
 
     /// Returns how many of the sends it made. For a single one, a ring would only add work.
-    private func submitThroughRing() -> Int {
+    private func submitThroughRing(_ sends: [Send]) -> Int {
         var done = 0
         while let ring, sends.count - done > 1 {
             let chunk = done..<min(sends.count, done + SendRing.capacity)

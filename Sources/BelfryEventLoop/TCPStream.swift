@@ -98,6 +98,8 @@ package final class TCPStream: EventSource {
         }
     }
 
+    var isEncrypted: Bool { tls != nil }
+
     /// What goes on the wire. A turn's writes are encrypted together, so that they share TLS records.
     func sealed(_ bytes: ByteSlice) -> ByteSlice {
         guard let tls else { return bytes }

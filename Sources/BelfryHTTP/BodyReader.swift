@@ -33,7 +33,9 @@ struct BodyReader {
             }
             state = .chunkSize
         } else if let digits = lengths.first {
-            guard !digits.isEmpty, digits.span.allSatisfy(\.isDigit), lengths.count == 1 || lengths.allSatisfy(digits.equals) else {
+            guard !digits.isEmpty, digits.span.allSatisfy(\.isDigit),
+                lengths.count == 1 || lengths.allSatisfy(digits.equals)
+            else {
                 throw HTTPError(.badRequest, "Content-Length must be one whole number.")
             }
             guard let length = digits.decimalValue, length <= maxBytes else { throw Self.tooLarge(maxBytes) }

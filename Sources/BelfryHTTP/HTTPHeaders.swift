@@ -67,11 +67,10 @@ extension Span<UInt8> {
 
     var isToken: Bool { !isEmpty && allSatisfy(\.isTokenCharacter) }
 
-    /// It never stops early, which lets the compiler use vector instructions.
     var hasControlCharacter: Bool {
-        var lowest = UInt8.max
-        for index in indices { lowest = Swift.min(lowest, self[index] == .tab ? .space : self[index]) }
-        return lowest < .space
+        var start = 0
+        while let word = word(at: start), word.markingBytes(below: .space) == 0 { start += 8 }
+        return !extracting(start...).allSatisfy { $0 >= .space || $0 == .tab }
     }
 }
 

@@ -35,14 +35,18 @@ package struct HTTPQuery: Sendable {
             return decoded.count - piece.count..<decoded.count
         }
         parameters = parameters.map {
-            Parameter(name: add(encoded[$0.name].percentDecoded.map(\.lowercased)), value: add(encoded[$0.value].percentDecoded))
+            Parameter(
+                name: add(encoded[$0.name].percentDecoded.map(\.lowercased)),
+                value: add(encoded[$0.value].percentDecoded))
         }
         text = decoded[...]
     }
 
     package subscript(name: StaticString) -> ByteSlice? {
         let span = text.span
-        for parameter in parameters where span.extracting(parameter.name).equals(name) { return text[offsets: parameter.value] }
+        for parameter in parameters where span.extracting(parameter.name).equals(name) {
+            return text[offsets: parameter.value]
+        }
         return nil
     }
 

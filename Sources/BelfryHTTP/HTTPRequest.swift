@@ -30,7 +30,9 @@ package struct HTTPRequest: Sendable {
 
     /// A request that passed through a forward proxy may name its scheme and host.
     private static func removingOrigin(from path: Range<Int>, in text: Span<UInt8>) -> Range<Int> {
-        guard text.extracting(path).hasPrefix("http://") || text.extracting(path).hasPrefix("https://") else { return path }
+        guard text.extracting(path).hasPrefix("http://") || text.extracting(path).hasPrefix("https://") else {
+            return path
+        }
         return path.dropFirst("https://".utf8.count).drop { !text[$0].is("/") }
     }
 

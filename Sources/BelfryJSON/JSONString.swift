@@ -43,14 +43,12 @@ package struct JSONString: Sendable {
 
     /// The index of the next quote, backslash, control character or byte outside ASCII, or else the end.
     static func endOfPlainRun(in text: Span<UInt8>, from start: Int) -> Int {
-        let ones: UInt64 = 0x0101_0101_0101_0101
         var position = start
-        while position + 8 <= text.count {
-            let word = text.bytes.unsafeLoadUnaligned(fromByteOffset: position, as: UInt64.self).littleEndian
-            // Each term sets the top bit of the bytes it looks for. A borrow can only spoil later bytes.
+        while let word = text.word(at: position) {
             let found =
-                (word | (word &- ones &* 0x20) | ((word ^ ones &* 0x22) &- ones) | ((word ^ ones &* 0x5c) &- ones))
-                & (ones &* 0x80)
+                word.markingBytes(equalTo: .quote) | word.markingBytes(equalTo: .backslash)
+                | word.markingBytes(below: .space)
+                | word.markingBytesOutsideASCII
             if found != 0 { return position + found.trailingZeroBitCount / 8 }
             position += 8
         }

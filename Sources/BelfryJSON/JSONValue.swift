@@ -18,7 +18,8 @@ package struct JSONValue: Sendable {
     private init(document: JSONDocument, index: Int) { (self.document, self.index) = (document, index) }
 
     package init(parsing text: ByteSlice, dialect: Dialect = .strict) throws(JSONError) {
-        self.init(document: JSONDocument(text: text, tokens: try JSONScanner.scan(text.span, dialect: dialect)), index: 0)
+        self.init(
+            document: JSONDocument(text: text, tokens: try JSONScanner.scan(text.span, dialect: dialect)), index: 0)
     }
 
     private var token: JSONToken { document.tokens[index] }

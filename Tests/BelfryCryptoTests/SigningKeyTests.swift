@@ -54,15 +54,15 @@ struct SigningKeyTests {
         let (key, message) = (SigningKey(secret: [1]), ByteSlice("1.2:private-cabs".utf8))
         let signature = key.sign(message)
         #expect(key.verify(hex: signature.hexEncoded[...], of: message))
-        #expect(!key.verify(signature, of: message.dropLast()))
-        #expect(!key.verify(signature + [0], of: message))
+        #expect(!key.verify(hex: signature.hexEncoded[...], of: message.dropLast()))
+        #expect(!key.verify(hex: (signature + [0]).hexEncoded[...], of: message))
         #expect(!key.verify(hex: ByteSlice(repeating: .space, count: 64), of: message))
-        #expect(!SigningKey(secret: [2]).verify(signature, of: message))
+        #expect(!SigningKey(secret: [2]).verify(hex: signature.hexEncoded[...], of: message))
         for index in signature.indices {
             var changed = signature
             changed[index] ^= 1
-            #expect(!key.verify(changed, of: message))
-            #expect(!key.verify(Bytes(signature[..<index]), of: message))
+            #expect(!key.verify(hex: changed.hexEncoded[...], of: message))
+            #expect(!key.verify(hex: Bytes(signature[..<index]).hexEncoded[...], of: message))
         }
     }
 }

@@ -36,11 +36,13 @@ struct MessageTests {
     @Test(
         "A query splits at ampersands and the first equals sign, and is decoded once",
         arguments: [
-            ("", []), ("a=b=c;d,e&&f", ["a: b=c;d,e", "f: "]), ("%61=%2c+%2B%26%2541", ["a: , +&%41"]),
-            ("a=%&b=%4&c=%zz", ["a: %", "b: %4", "c: %zz"]),
+            ("", [nil, nil, nil]), ("a=b=c;d,e&&b", ["b=c;d,e", "", nil]),
+            ("%61=%2c+%2B%26%2541", [", +&%41", nil, nil]),
+            ("a=%&B=%4&c=%zz", ["%", "%4", "%zz"]),
         ])
-    func query(text: String, expected: [String]) {
-        #expect(HTTPQuery(text.slice).parameters.map { "\($0.name.text): \($0.value.text)" } == expected)
+    func query(text: String, expected: [String?]) {
+        let query = HTTPQuery(text.slice)
+        #expect([query["a"], query["b"], query["c"]].map { $0?.text } == expected)
     }
 
     @Test("A response states its length, even when its body is omitted")

@@ -150,7 +150,8 @@ struct ChannelTable {
     func members(of id: ChannelID) -> [Member] { rosters[id]?.members ?? [] }
 
     func addOccupiedChannels(of app: App, prefix: ByteSlice, to found: inout [ChannelName: ChannelInfo]) {
-        for (id, channel) in channels where id.belongs(to: app) && !id.name.isInternal && id.name.bytes.starts(with: prefix) {
+        for (id, channel) in channels
+        where id.belongs(to: app) && !id.name.isInternal && id.name.bytes.starts(with: prefix) {
             found[id.name] = counts(of: id, channel)
         }
     }
