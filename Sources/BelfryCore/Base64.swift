@@ -1,8 +1,11 @@
 /// RFC 4648 section 4, with padding.
 package enum Base64 {
     private static let alphabet = Bytes("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/".utf8)
+    /// By character, with -1 for those that are not in the alphabet.
+    private static let values = (0...UInt8.max).map { Int8(alphabet.firstIndex(of: $0) ?? -1) }
 
     package static func encode(_ bytes: ByteSlice) -> Bytes {
+        let alphabet = alphabet
         var output = Bytes(capacity: (bytes.count + 2) / 3 * 4)
         var bits: UInt32 = 0
         var bitCount = 0
@@ -22,11 +25,13 @@ package enum Base64 {
     package static func decode(_ text: ByteSlice) -> Bytes? {
         let padding = text.suffix(2).reversed().prefix { $0.is("=") }.count
         guard text.count.isMultiple(of: 4) else { return nil }
+        let values = values
         var output = Bytes(capacity: text.count / 4 * 3)
         var bits: UInt32 = 0
         var bitCount = 0
         for character in text.dropLast(padding) {
-            guard let value = alphabet[...].find(character) else { return nil }
+            let value = values[Int(character)]
+            guard value >= 0 else { return nil }
             bits = bits << 6 | UInt32(value)
             bitCount += 6
             if bitCount >= 8 {

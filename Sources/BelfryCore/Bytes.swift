@@ -8,9 +8,22 @@ extension Bytes {
     package init(copying bytes: Span<UInt8>) { self = bytes.withUnsafeBufferPointer(Bytes.init) }
 
     @usableFromInline
-    package mutating func append(_ bytes: Span<UInt8>) { bytes.withUnsafeBufferPointer { append(contentsOf: $0) } }
+    package mutating func append(_ bytes: Span<UInt8>) { bytes.withUnsafeBytes { append(raw: $0) } }
 
-    package mutating func append(_ literal: StaticString) { literal.withUTF8Buffer { append(contentsOf: $0) } }
+    package mutating func append(_ literal: StaticString) {
+        literal.withUTF8Buffer { append(raw: UnsafeRawBufferPointer($0)) }
+    }
+
+    /// Does a third of the work of `append(contentsOf:)`, which allows for sequences of unknown length.
+    @inline(__always)
+    private mutating func append(raw bytes: UnsafeRawBufferPointer) {
+        append(addingCapacity: bytes.count) { output in
+            output.withUnsafeMutableBufferPointer { room, count in
+                UnsafeMutableRawBufferPointer(room).copyMemory(from: bytes)
+                count = bytes.count
+            }
+        }
+    }
 
     /// Spares the retain that the generic operator needs.
     @inlinable
@@ -18,7 +31,7 @@ extension Bytes {
 
     package mutating func append(text: String) {
         var text = text
-        text.withUTF8 { append(contentsOf: $0) }
+        text.withUTF8 { append(raw: UnsafeRawBufferPointer($0)) }
     }
 
     package mutating func append(decimal number: Int) {

@@ -24,7 +24,7 @@ package struct Heap<Element: Comparable> {
 
     @inlinable
     package mutating func popMin() -> Element? {
-        guard elements.count > 1 else { return elements.popLast() }
+        guard elements.count > 1 else { return isEmpty ? nil : elements.removeLast() }
         elements.swapAt(0, elements.count - 1)
         let least = elements.removeLast()
         var index = 0

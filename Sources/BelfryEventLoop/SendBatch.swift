@@ -5,15 +5,25 @@ import BelfrySystem
 ///
 /// A write shares its bytes with whoever made it, so a frame for a thousand subscribers exists once.
 final class SendBatch {
-    struct Send {
+    private struct Send {
         let stream: TCPStream
         var bytes: ByteSlice
     }
 
     private var ring: SendRing?
-    var sends: [Send] = []
+    private var sends: [Send] = []
 
     init(ring: SendRing?) { self.ring = ring }
+
+    /// Returns the index of the new send.
+    func add(_ bytes: ByteSlice, for stream: TCPStream) -> Int {
+        sends.append(Send(stream: stream, bytes: bytes))
+        return sends.count - 1
+    }
+
+    func extend(_ index: Int, with bytes: ByteSlice) { sends[index].bytes += bytes }
+    func cancel(_ index: Int) { sends[index].bytes = [] }
+    func byteCount(at index: Int) -> Int { sends[index].bytes.count }
 
     func submit() {
         // Taken out for the duration, so that each access is not checked for exclusivity.

@@ -61,7 +61,7 @@ package final class TCPStream: EventSource {
     package var isBlocked: Bool { held?.unsent.isEmpty == false }
 
     package var unsentByteCount: Int {
-        batchIndex == Self.notBatched ? held?.unsent.count ?? 0 : loop.sends.sends[Int(batchIndex)].bytes.count
+        batchIndex == Self.notBatched ? held?.unsent.count ?? 0 : loop.sends.byteCount(at: Int(batchIndex))
     }
 
     /// Counts what the kernel has taken but the peer has not acknowledged, too. This makes a system call.
@@ -89,12 +89,11 @@ package final class TCPStream: EventSource {
 
     private func enqueue(_ bytes: ByteSlice) {
         if batchIndex != Self.notBatched {
-            loop.sends.sends[Int(batchIndex)].bytes += bytes
+            loop.sends.extend(Int(batchIndex), with: bytes)
         } else if isBlocked {
             held?.unsent += sealed(bytes)
         } else {
-            batchIndex = Int32(loop.sends.sends.count)
-            loop.sends.sends.append(SendBatch.Send(stream: self, bytes: bytes))
+            batchIndex = Int32(loop.sends.add(bytes, for: self))
         }
     }
 
@@ -199,7 +198,7 @@ package final class TCPStream: EventSource {
     package func close() {
         guard state != .closed else { return }
         if isBlocked { socket.resetOnClose() }
-        if batchIndex != Self.notBatched { loop.sends.sends[Int(batchIndex)].bytes = [] }
+        if batchIndex != Self.notBatched { loop.sends.cancel(Int(batchIndex)) }
         (state, held, tls, batchIndex) = (.closed, nil, nil, Self.notBatched)
         socket.close()
         loop.unregister(slot: slot)

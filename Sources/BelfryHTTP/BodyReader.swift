@@ -19,22 +19,24 @@ struct BodyReader {
     private var line = Bytes()
     private(set) var body = Bytes()
 
+    /// For a message without a body.
+    init() { (maxBytes, state) = (0, .complete) }
+
     /// Refuses any framing that a proxy in front could read differently.
     init(headers: HTTPHeaders, maxBytes: Int) throws(HTTPError) {
         self.maxBytes = maxBytes
-        let lengths = headers.list("content-length")
+        let declaredLength = headers.onlyItem("content-length")
         let codings = headers.list("transfer-encoding")
         if let coding = codings.first {
-            guard lengths.isEmpty else {
+            guard declaredLength == nil else {
                 throw HTTPError(.badRequest, "Content-Length and Transfer-Encoding cannot both be given.")
             }
             guard codings.count == 1, coding.equalsIgnoringCase("chunked") else {
                 throw HTTPError(.notImplemented, "The only supported Transfer-Encoding is chunked.")
             }
             state = .chunkSize
-        } else if let digits = lengths.first {
-            guard !digits.isEmpty, digits.span.allSatisfy(\.isDigit),
-                lengths.count == 1 || lengths.allSatisfy(digits.equals)
+        } else if let digits = declaredLength {
+            guard !digits.isEmpty, digits.span.allSatisfy(\.isDigit)
             else {
                 throw HTTPError(.badRequest, "Content-Length must be one whole number.")
             }

@@ -43,6 +43,16 @@ package struct HTTPHeaders: Sendable {
         return items
     }
 
+    /// For a header that may be repeated but must not disagree with itself. If it does, the result is empty.
+    func onlyItem(_ name: StaticString) -> ByteSlice? {
+        var only: Range<Int>?
+        let text = head.span
+        forEachItem(of: name) { item in
+            only = only.map { text.extracting($0).equals(text.extracting(item)) ? $0 : 0..<0 } ?? item
+        }
+        return only.map { head[$0] }
+    }
+
     package func list(_ name: StaticString, contains item: StaticString) -> Bool {
         var isFound = false
         forEachItem(of: name) { if head.span.extracting($0).equalsIgnoringCase(item) { isFound = true } }

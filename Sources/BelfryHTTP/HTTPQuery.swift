@@ -53,12 +53,13 @@ package struct HTTPQuery: Sendable {
     /// Appends `name=value&...` in the order of the names, without escaping anything.
     package func appendSorted(to output: inout Bytes, except excluded: StaticString) {
         let span = text.span
-        let sorted = parameters.filter { !span.extracting($0.name).equals(excluded) }
-            .sorted { span.extracting($0.name).precedes(span.extracting($1.name)) }
-        for (index, parameter) in sorted.enumerated() {
-            if index > 0 { output.append("&") }
+        var sorted = parameters
+        sorted.sort { span.extracting($0.name).precedes(span.extracting($1.name)) }
+        let start = output.count
+        for parameter in sorted where !span.extracting(parameter.name).equals(excluded) {
+            if output.count > start { output.append(UInt8(ascii: "&")) }
             output.append(span.extracting(parameter.name))
-            output.append("=")
+            output.append(UInt8(ascii: "="))
             output.append(span.extracting(parameter.value))
         }
     }

@@ -1,12 +1,11 @@
 import BelfryCore
 
-package struct HTTPRequest: Sendable {
-    private let methodRange: Range<Int>
-    private let pathRange: Range<Int>
-    private let queryRange: Range<Int>
-    package let isHTTP10: Bool
-    package let headers: HTTPHeaders
-    package internal(set) var body = Bytes()
+struct RequestHead {
+    fileprivate let methodRange: Range<Int>
+    fileprivate let pathRange: Range<Int>
+    fileprivate let queryRange: Range<Int>
+    let isHTTP10: Bool
+    let headers: HTTPHeaders
 
     /// RFC 9112 section 3.
     init(head: Bytes) throws(HTTPError) {
@@ -35,12 +34,21 @@ package struct HTTPRequest: Sendable {
         }
         return path.dropFirst("https://".utf8.count).drop { !text[$0].is("/") }
     }
+}
 
-    package var method: ByteSlice { headers.head[methodRange] }
+package final class HTTPRequest: Sendable {
+    private let head: RequestHead
+    package let body: Bytes
+
+    init(head: consuming RequestHead, body: consuming Bytes) { (self.head, self.body) = (head, body) }
+
+    package var isHTTP10: Bool { head.isHTTP10 }
+    package var headers: HTTPHeaders { head.headers }
+    package var method: ByteSlice { head.headers.head[head.methodRange] }
     /// As it was sent, still percent-encoded.
-    package var path: ByteSlice { headers.head[pathRange] }
+    package var path: ByteSlice { head.headers.head[head.pathRange] }
     /// Everything after the question mark, still percent-encoded.
-    package var query: ByteSlice { headers.head[queryRange] }
+    package var query: ByteSlice { head.headers.head[head.queryRange] }
 
     package var persistence: HTTPResponse.Persistence {
         if isHTTP10 { return headers.list("connection", contains: "keep-alive") ? .keepAlive : .close }
@@ -51,12 +59,13 @@ package struct HTTPRequest: Sendable {
     package var segments: [ByteSlice] {
         var segments: [ByteSlice] = []
         segments.reserveCapacity(6)
-        let text = headers.head.span
-        var rest = pathRange
+        let bytes = head.headers.head
+        let text = bytes.span
+        var rest = head.pathRange
         while !rest.isEmpty {
             let segment = text.take(until: UInt8(ascii: "/"), from: &rest)
-            if !segment.isEmpty { segments.append(headers.head[segment]) }
+            if !segment.isEmpty { segments.append(bytes[segment]) }
         }
-        return text.find(UInt8(ascii: "%"), in: pathRange) == nil ? segments : segments.map(\.percentDecoded)
+        return text.find(UInt8(ascii: "%"), in: head.pathRange) == nil ? segments : segments.map(\.percentDecoded)
     }
 }

@@ -11,8 +11,8 @@ package struct HTTPRequestParser {
     private let maxHeaderBytes: Int
     private let maxBodyBytes: Int
     private var head = HeadReader()
-    private var request: HTTPRequest?
-    private var body: BodyReader?
+    private var request: RequestHead?
+    private var body = BodyReader()
 
     package init(maxHeaderBytes: Int, maxBodyBytes: Int) {
         (self.maxHeaderBytes, self.maxBodyBytes) = (maxHeaderBytes, maxBodyBytes)
@@ -24,20 +24,19 @@ package struct HTTPRequestParser {
     package mutating func next(from input: inout ByteSlice) throws(HTTPError) -> Event? {
         if request == nil {
             guard let bytes = try head.read(from: &input, maxBytes: maxHeaderBytes) else { return nil }
-            let begun = try HTTPRequest(head: bytes)
-            let reader = try BodyReader(headers: begun.headers, maxBytes: maxBodyBytes)
-            if reader.isComplete { return .request(begun) }
-            (request, body) = (begun, reader)
-            if try Self.expectsContinue(begun) { return .expectsContinue }
+            let begun = try RequestHead(head: bytes)
+            body = try BodyReader(headers: begun.headers, maxBytes: maxBodyBytes)
+            request = begun
+            if !body.isComplete, try Self.expectsContinue(begun) { return .expectsContinue }
         }
-        try body?.read(from: &input)
-        guard body?.isComplete == true, var complete = request.take(), let reader = body.take() else { return nil }
-        complete.body = reader.body
-        return .request(complete)
+        try body.read(from: &input)
+        guard body.isComplete, let complete = request.take() else { return nil }
+        defer { body = BodyReader() }
+        return .request(HTTPRequest(head: complete, body: body.body))
     }
 
     /// RFC 9110 section 10.1.1.
-    private static func expectsContinue(_ request: HTTPRequest) throws(HTTPError) -> Bool {
+    private static func expectsContinue(_ request: RequestHead) throws(HTTPError) -> Bool {
         guard let expectation = request.headers["expect"], !request.isHTTP10 else { return false }
         guard expectation.equalsIgnoringCase("100-continue") else {
             throw HTTPError(.expectationFailed, "The only supported expectation is 100-continue.")

@@ -46,10 +46,7 @@ package struct HTTPResponse: Sendable {
 
     package func serialized(persistence: Persistence = .implied, extent: Extent = .whole) -> Bytes {
         var output = Bytes(capacity: 128 + headers.count * 64 + body.count)
-        output.append("HTTP/1.1 ")
-        output.append(decimal: status.rawValue)
-        output.append(.space)
-        output.append(status.reasonPhrase)
+        output.append(status.line)
         if let contentType {
             output.append("\r\nContent-Type: ")
             output.append(contentType)
@@ -72,7 +69,7 @@ package struct HTTPResponse: Sendable {
             output.append(text: header.value)
         }
         output.append("\r\n\r\n")
-        if case .whole = extent { output += body }
+        if case .whole = extent { output.append(body.span) }
         return output
     }
 

@@ -18,26 +18,26 @@ package enum HTTPStatus: Int, Sendable {
     case serviceUnavailable = 503
     case versionNotSupported = 505
 
-    var reasonPhrase: StaticString {
+    var line: StaticString {
         switch self {
-        case .continue: "Continue"
-        case .switchingProtocols: "Switching Protocols"
-        case .ok: "OK"
-        case .noContent: "No Content"
-        case .badRequest: "Bad Request"
-        case .unauthorized: "Unauthorized"
-        case .forbidden: "Forbidden"
-        case .notFound: "Not Found"
-        case .methodNotAllowed: "Method Not Allowed"
-        case .requestTimeout: "Request Timeout"
-        case .contentTooLarge: "Content Too Large"
-        case .expectationFailed: "Expectation Failed"
-        case .upgradeRequired: "Upgrade Required"
-        case .tooManyRequests: "Too Many Requests"
-        case .headersTooLarge: "Request Header Fields Too Large"
-        case .notImplemented: "Not Implemented"
-        case .serviceUnavailable: "Service Unavailable"
-        case .versionNotSupported: "HTTP Version Not Supported"
+        case .continue: "HTTP/1.1 100 Continue"
+        case .switchingProtocols: "HTTP/1.1 101 Switching Protocols"
+        case .ok: "HTTP/1.1 200 OK"
+        case .noContent: "HTTP/1.1 204 No Content"
+        case .badRequest: "HTTP/1.1 400 Bad Request"
+        case .unauthorized: "HTTP/1.1 401 Unauthorized"
+        case .forbidden: "HTTP/1.1 403 Forbidden"
+        case .notFound: "HTTP/1.1 404 Not Found"
+        case .methodNotAllowed: "HTTP/1.1 405 Method Not Allowed"
+        case .requestTimeout: "HTTP/1.1 408 Request Timeout"
+        case .contentTooLarge: "HTTP/1.1 413 Content Too Large"
+        case .expectationFailed: "HTTP/1.1 417 Expectation Failed"
+        case .upgradeRequired: "HTTP/1.1 426 Upgrade Required"
+        case .tooManyRequests: "HTTP/1.1 429 Too Many Requests"
+        case .headersTooLarge: "HTTP/1.1 431 Request Header Fields Too Large"
+        case .notImplemented: "HTTP/1.1 501 Not Implemented"
+        case .serviceUnavailable: "HTTP/1.1 503 Service Unavailable"
+        case .versionNotSupported: "HTTP/1.1 505 HTTP Version Not Supported"
         }
     }
 

@@ -91,8 +91,6 @@ private final class JSONDocument: Sendable {
     }
 
     func indexOfValue(named name: StaticString, inObjectAt object: Int) -> Int? {
-        let text = text
-        let span = text.span
         var found: Int?
         var key = object + 1
         let end = index(after: object)
@@ -100,7 +98,7 @@ private final class JSONDocument: Sendable {
             let token = tokens[key]
             if token.size == name.utf8CodeUnitCount {
                 let isEscaped = token.betweenQuotes.count != token.size
-                let isWrittenPlainly = span.extracting(token.betweenQuotes).equals(name)
+                let isWrittenPlainly = text[offsets: token.betweenQuotes] == name
                 if isWrittenPlainly || (isEscaped && string(at: key).decoded == name) { found = key + 1 }
             }
             key = index(after: key + 1)

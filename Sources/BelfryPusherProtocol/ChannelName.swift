@@ -20,7 +20,7 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
     private static var toUserPrefix: StaticString { "#server-to-user-" }
     private static var identityPrefix: StaticString { "#user-" }
 
-    private let name: ByteString
+    let name: ByteString
 
     private init(unchecked name: ByteString) { self.name = name }
 

@@ -39,19 +39,19 @@ package struct Event: Sendable {
 
     package func message(on channel: ChannelName?) -> Bytes {
         var output = Bytes(capacity: byteCount + (channel?.byteCount ?? 0))
-        output.append(#"{"event":"#)
-        name.write(to: &output)
+        output.append(#"{"event":""#)
+        output += name.escaped
         if let channel, channel.kind != .identity {
-            output.append(#","channel":"#)
-            channel.write(to: &output)
+            output.append(#"","channel":""#)
+            output.append(jsonEscaped: channel.name.bytes.span)
         }
-        output.append(#","data":"#)
-        data.write(to: &output)
+        output.append(#"","data":""#)
+        output += data.escaped
         if let userID {
-            output.append(#","user_id":"#)
-            userID.write(to: &output)
+            output.append(#"","user_id":""#)
+            output.append(jsonEscaped: userID.bytes.span)
         }
-        output.append("}")
+        output.append(#""}"#)
         return output
     }
 }

@@ -69,7 +69,14 @@ extension Bytes {
         self += piece
         guard let mask else { return nil }
         var bytes = mutableSpan
-        for offset in 0..<piece.count {
+        var words = bytes.mutableBytes
+        var offset = 0
+        while offset + 4 <= piece.count {
+            let word = words.unsafeLoadUnaligned(fromByteOffset: start + offset, as: UInt32.self)
+            words.storeBytes(of: word ^ mask.littleEndian, toByteOffset: start + offset, as: UInt32.self)
+            offset += 4
+        }
+        for offset in offset..<piece.count {
             bytes[start + offset] ^= UInt8(truncatingIfNeeded: mask &>> (8 * (offset & 3)))
         }
         let turn = 8 * (piece.count & 3)

@@ -11,28 +11,31 @@ struct Backlog {
         static func < (left: Item, right: Item) -> Bool { left.sequence < right.sequence }
     }
 
+    /// Usually the only one, and so kept where no further memory need be touched.
+    private var oldest: Item?
     /// A cancelled subscription stays until its turn comes.
-    private var items = Heap<Item>()
+    private var others = Heap<Item>()
 
-    var isEmpty: Bool { items.isEmpty }
+    var isEmpty: Bool { oldest == nil }
 
-    var subscriptions: some Sequence<Subscription> {
-        items.elements.lazy.map(\.subscription).filter { $0.state == .behind }
+    var subscriptions: [Subscription] {
+        (others.elements + (oldest.map { [$0] } ?? [])).map(\.subscription).filter { $0.state == .behind }
     }
 
     var byteCount: Int { subscriptions.reduce(0) { $0 + $1.bytesBehind } }
 
+    /// Its event must be later than any in the backlog.
     mutating func add(_ subscription: Subscription, at sequence: Int) {
-        items.insert(Item(sequence: sequence, subscription: subscription))
+        let item = Item(sequence: sequence, subscription: subscription)
+        if isEmpty { oldest = item } else { others.insert(item) }
     }
 
     /// The oldest frames that lie in one piece. There may be none, when an event excludes this client.
     mutating func takeFrames(maxBytes: Int) -> ByteSlice {
-        guard let subscription = items.popMin()?.subscription, subscription.state == .behind else { return [] }
-        let frames = subscription.feed.read(for: subscription, before: items.min?.sequence ?? .max, maxBytes: maxBytes)
-        if subscription.state == .behind, let log = subscription.feed.log {
-            add(subscription, at: log.sequence(at: subscription.position))
-        }
-        return frames
+        defer { oldest = others.popMin() }
+        guard let subscription = oldest?.subscription, subscription.state == .behind else { return [] }
+        let piece = subscription.feed.read(for: subscription, before: others.min?.sequence ?? .max, maxBytes: maxBytes)
+        if let next = piece.next { others.insert(Item(sequence: next.sequence, subscription: subscription)) }
+        return piece.frames
     }
 }

@@ -23,7 +23,7 @@ final class Subscription {
     /// Whether the client is the user of this identity channel, and not a watcher.
     let isUsersOwn: Bool
 
-    var bytesBehind: Int { state == .behind ? feed.log?.byteCount(from: position) ?? 0 : 0 }
+    var bytesBehind: Int { state == .behind ? feed.byteCount(from: position) : 0 }
 
     init(client: Client, feed: Feed, role: Join.Role) {
         (self.client, self.feed) = (client, feed)
@@ -45,7 +45,11 @@ final class Feed {
     var sibling: Feed?
     private(set) var caughtUp: [Subscription] = []
     /// Exists only while someone is behind.
-    private(set) var log: FrameLog?
+    private var box: LogBox?
+
+    private final class LogBox {
+        var log = FrameLog()
+    }
 
     init(channel: ChannelID, framing: Framing) { (self.channel, self.framing) = (channel, framing) }
 
@@ -57,11 +61,11 @@ final class Feed {
 
     /// Builds the frame once. Subscribers that were behind already cost nothing more.
     func append(_ publication: Publication, sequence: Int, using deflater: Deflater) {
-        guard self.log != nil || !caughtUp.isEmpty else { return }
-        let log = self.log ?? FrameLog()
-        self.log = log
-        let cursor = log.end
-        log.append(sequence: sequence, excluding: publication.excluded, newReaders: caughtUp.count) { frames in
+        guard self.box != nil || !caughtUp.isEmpty else { return }
+        let box = self.box ?? LogBox()
+        self.box = box
+        let cursor = box.log.append(sequence: sequence, excluding: publication.excluded, newReaders: caughtUp.count) {
+            frames in
             framing.append(publication.event.message(on: channel.name), to: &frames, using: deflater)
         }
         for subscription in caughtUp {
@@ -72,14 +76,16 @@ final class Feed {
     }
 
     /// Takes the next piece for a subscriber that is behind.
-    func read(for subscription: Subscription, before sequenceLimit: Int, maxBytes: Int) -> ByteSlice {
-        guard let log else { return [] }
-        let frames = log.read(
-            from: &subscription.position, for: subscription.client.id, before: sequenceLimit, maxBytes: maxBytes)
-        if subscription.position == log.end { start(subscription) }
-        if log.isEmpty { self.log = nil }
-        return frames
+    func read(for subscription: Subscription, before sequenceLimit: Int, maxBytes: Int) -> FrameLog.Piece {
+        guard let box else { preconditionFailure("A subscriber that is behind has a log.") }
+        let piece = box.log.read(
+            from: subscription.position, for: subscription.client.id, before: sequenceLimit, maxBytes: maxBytes)
+        if let next = piece.next { subscription.position = next.cursor } else { start(subscription) }
+        if box.log.isEmpty { self.box = nil }
+        return piece
     }
+
+    fileprivate func byteCount(from cursor: Int) -> Int { box?.log.byteCount(from: cursor) ?? 0 }
 
     func cancel(_ subscription: Subscription) {
         switch subscription.state {
@@ -88,8 +94,8 @@ final class Feed {
             caughtUp[subscription.position].position = subscription.position
             caughtUp.removeLast()
         case .behind:
-            log?.release(subscription.position)
-            if log?.isEmpty == true { log = nil }
+            box?.log.release(subscription.position)
+            if box?.log.isEmpty == true { box = nil }
         case .joining, .cancelled:
             break
         }

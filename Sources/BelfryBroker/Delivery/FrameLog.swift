@@ -5,7 +5,13 @@ import BelfryPusherProtocol
 ///
 /// A subscriber is a cursor: the number of the next entry it needs. Whatever it has missed is one range of bytes,
 /// which is why a write that carries sixty events costs hardly more than a write that carries one.
-final class FrameLog {
+struct FrameLog {
+    struct Piece {
+        let frames: ByteSlice
+        /// Where the reader goes on, unless it now has everything.
+        let next: (cursor: Int, sequence: Int)?
+    }
+
     private struct Entry {
         /// Orders events across the worker's channels.
         let sequence: Int
@@ -26,29 +32,32 @@ final class FrameLog {
     private var lastEntryWithExclusion = -1
 
     /// The cursor of a subscriber that has everything.
-    var end: Int { firstStoredEntry + entries.count }
+    private var end: Int { firstStoredEntry + entries.count }
     var isEmpty: Bool { firstNeededEntry == end }
 
-    func sequence(at cursor: Int) -> Int { entries[cursor - firstStoredEntry].sequence }
+    private func sequence(at cursor: Int) -> Int { entries[cursor - firstStoredEntry].sequence }
     func byteCount(from cursor: Int) -> Int { frames.count - offset(of: cursor) }
 
     private func offset(of cursor: Int) -> Int {
         cursor == end ? frames.count : entries[cursor - firstStoredEntry].start - firstStoredByte
     }
 
-    /// The new readers are the subscribers that had everything until now.
-    func append(sequence: Int, excluding excluded: SocketID?, newReaders: Int, frame: (inout Bytes) -> Void) {
+    /// The new readers are the subscribers that had everything until now. Returns their cursor.
+    mutating func append(sequence: Int, excluding excluded: SocketID?, newReaders: Int, frame: (inout Bytes) -> Void)
+        -> Int
+    {
         compact()
         if excluded != nil { lastEntryWithExclusion = end }
         let start = firstStoredByte + frames.count
         entries.append(Entry(sequence: sequence, excluded: excluded, start: start, readerCount: newReaders))
         frame(&frames)
+        return end - 1
     }
 
     /// Moves a cursor past as many frames as can be written in one piece, and at least past one entry.
     /// The piece ends before the given sequence, and before an event that excludes the reader.
-    func read(from cursor: inout Int, for reader: SocketID, before sequenceLimit: Int, maxBytes: Int) -> ByteSlice {
-        let first = cursor
+    mutating func read(from first: Int, for reader: SocketID, before sequenceLimit: Int, maxBytes: Int) -> Piece {
+        var cursor = first
         let start = offset(of: first)
         var skipped = 0
         if first > lastEntryWithExclusion, sequence(at: end - 1) < sequenceLimit, frames.count - start <= maxBytes {
@@ -62,11 +71,13 @@ final class FrameLog {
         }
         if cursor < end { entries[cursor - firstStoredEntry].readerCount += 1 }
         release(first)
-        return frames[start..<offset(of: cursor - skipped)]
+        return Piece(
+            frames: frames[start..<offset(of: cursor - skipped)],
+            next: cursor < end ? (cursor, sequence(at: cursor)) : nil)
     }
 
     /// Forgets a cursor that was not at the end.
-    func release(_ cursor: Int) {
+    mutating func release(_ cursor: Int) {
         entries[cursor - firstStoredEntry].readerCount -= 1
         while firstNeededEntry < end, entries[firstNeededEntry - firstStoredEntry].readerCount == 0 {
             firstNeededEntry += 1
@@ -74,7 +85,7 @@ final class FrameLog {
     }
 
     /// Drops what nobody needs once that is the larger half, so each byte is moved about once.
-    private func compact() {
+    private mutating func compact() {
         let unneededBytes = offset(of: firstNeededEntry)
         guard unneededBytes > frames.count / 2 else { return }
         frames = Bytes(frames[unneededBytes...])
