@@ -3,5 +3,10 @@
 import pytest
 
 pytest.register_assert_rewrite(
-    "support.app", "support.client", "support.http", "support.server", "support.websocket"
+    "support.app",
+    "support.client",
+    "support.fallback",
+    "support.http",
+    "support.server",
+    "support.websocket",
 )

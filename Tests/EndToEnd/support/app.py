@@ -18,15 +18,29 @@ def encoded(body):
 class App:
     """One app as seen through one server: its backend, and the source of its clients."""
 
-    def __init__(self, server, credentials):
+    def __init__(self, server, credentials, prefix="", headers=None, **dialing):
         self.server = server
         self.credentials = credentials
+        self.prefix = prefix
+        self.headers = headers or {}
+        self._dialing = dialing
         self.path = f"/apps/{credentials.id}"
-        self.socket_target = f"/app/{credentials.key}?protocol=7&client=tests&version=1.0"
+        self.socket_target = f"{prefix}/app/{credentials.key}?protocol=7&client=tests&version=1.0"
 
-    def open(self, target=None, **options):
+    def via(self, **route):
+        """The same app, reached with an unsigned `prefix`, extra `headers` or options of `dial`."""
+        return App(self.server, self.credentials, **route)
+
+    def dial(self):
+        return self.server.dial(**self._dialing)
+
+    def exchange(self, data):
+        return self.server.exchange(data, **self._dialing)
+
+    def open(self, target=None, headers=None, **options):
         """A client that has read nothing yet, not even its greeting."""
-        return Client(self, WebSocket(self.server.dial(), target or self.socket_target, **options))
+        target, headers = target or self.socket_target, self.headers | (headers or {})
+        return Client(self, WebSocket(self.dial(), target, headers, **options))
 
     def connect(self, target=None, **options):
         return self.open(target, **options).expect_greeting()
@@ -37,18 +51,24 @@ class App:
             client.subscribe(channel, member)
         return client
 
+    def user(self, user_id, **fields):
+        """A client that has signed in."""
+        client = self.connect()
+        client.sign_in({"id": user_id, **fields})
+        return client
+
     def request(self, method, path, body=b"", *, headers=None, version="1.1", **parameters):
         """The bytes of a signed request for a path under this app."""
         body = encoded(body)
         target = self.credentials.signed_target(method, self.path + path, body, **parameters)
-        headers = {"Content-Type": "application/json", **(headers or {})}
-        return http.request(method, target, body, headers, version)
+        headers = {"Content-Type": "application/json", **self.headers, **(headers or {})}
+        return http.request(method, self.prefix + target, body, headers, version)
 
     def get(self, path, **parameters):
-        return self.server.exchange(self.request("GET", path, **parameters))
+        return self.exchange(self.request("GET", path, **parameters))
 
     def post(self, path, body, **parameters):
-        return self.server.exchange(self.request("POST", path, body, **parameters))
+        return self.exchange(self.request("POST", path, body, **parameters))
 
     def trigger(self, *event, **fields):
         """Publishes an event that must be accepted. Takes the arguments of `event_body`."""

@@ -7,6 +7,7 @@ from support.websocket import PING, PONG, TEXT, close_frame, frame
 
 ERROR = "pusher:error"
 SUBSCRIBED = "pusher_internal:subscription_succeeded"
+SIGNED_IN = "pusher:signin_success"
 MEMBER_ADDED = "pusher_internal:member_added"
 MEMBER_REMOVED = "pusher_internal:member_removed"
 
@@ -104,6 +105,16 @@ class Client:
         self.app.trigger(channel, "marker")
         messages += self.receive_before("marker", channel)
         return messages + self.unsubscribe(channel)
+
+    def send_sign_in(self, user):
+        """Sends a properly signed `pusher:signin`."""
+        data = self.app.credentials.authenticate(self.socket_id, json.dumps(user))
+        self.send("pusher:signin", data=data)
+
+    def sign_in(self, user):
+        """Returns the data of the acknowledgement."""
+        self.send_sign_in(user)
+        return self.expect(SIGNED_IN).json()
 
     def subscription(self, channel, member=None):
         """The data of a properly authorized `pusher:subscribe`."""

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 
 @dataclass(frozen=True)
 class Credentials:
-    """An app's identity, and Pusher's two ways of signing with it."""
+    """An app's identity, and Pusher's ways of signing with it."""
 
     id: str
     key: str
@@ -25,6 +25,11 @@ class Credentials:
         extra = {} if channel_data is None else {"channel_data": channel_data}
         signature = self.sign(":".join([socket_id, channel, *extra.values()]))
         return {"channel": channel, "auth": f"{self.key}:{signature}", **extra}
+
+    def authenticate(self, socket_id, user_data):
+        """The data of a `pusher:signin` that admits this socket."""
+        signature = self.sign(f"{socket_id}::user::{user_data}")
+        return {"auth": f"{self.key}:{signature}", "user_data": user_data}
 
     def signed_query(self, method, path, body=b"", **parameters):
         """`parameters` add to or replace the usual ones; one given as None is left out."""

@@ -20,7 +20,7 @@ from support.waiting import PATIENCE
 
 DEFAULT_BINARY = Path(__file__).parents[3] / ".build/release/belfry"
 BINARY = Path(os.environ.get("BELFRY_BINARY", DEFAULT_BINARY)).resolve()
-BANNER = re.compile(r"Belfry (\S+) is listening on http://(\S+):(\d+)")
+BANNER = re.compile(r"Belfry (\S+) is listening on (https?)://(\S+):(\d+)")
 
 
 class Server:
@@ -49,20 +49,21 @@ class Server:
             assert self._read_stdout(), f"Belfry did not start: {self.log}"
         banner = BANNER.fullmatch(self.printed.splitlines()[0])
         assert banner, self.printed
-        self.version, self.host, self.port = banner[1], banner[2], int(banner[3])
+        self.version, self.scheme, self.host = banner.group(1, 2, 3)
+        self.port = int(banner[4])
 
     def app(self, credentials):
         return App(self, credentials)
 
-    def dial(self, host=None):
-        """A new connection, which stays open until `hang_up`."""
-        stream = Stream(host or self.host.strip("[]"), self.port)
+    def dial(self, host=None, port=None, **options):
+        """A new connection, which stays open until `hang_up`. `options` go to `Stream`."""
+        stream = Stream(host or self.host.strip("[]"), port or self.port, **options)
         self._streams.append(stream)
         return stream
 
-    def exchange(self, data):
+    def exchange(self, data, **dialing):
         """Sends one request on a connection of its own."""
-        with contextlib.closing(self.dial()) as stream:
+        with contextlib.closing(self.dial(**dialing)) as stream:
             return http.exchange(stream, data)
 
     def get(self, target):

@@ -8,10 +8,16 @@ from support.waiting import PATIENCE
 class Stream:
     """A TCP connection with buffered reads, which raise EOFError once the server has hung up."""
 
-    def __init__(self, host, port):
-        self._socket = socket.create_connection((host, port), timeout=PATIENCE)
+    def __init__(self, host, port, source=None, preamble=b"", tls=None, tls_session=None):
+        """Connects from the address `source`, sends `preamble`, then starts TLS with a context."""
+        self._socket = socket.create_connection((host, port), PATIENCE, source and (source, 0))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._buffer = bytearray()
+        if preamble:
+            self.write(preamble)
+        if tls:
+            self._socket = tls.wrap_socket(self._socket, server_hostname=host, session=tls_session)
+        self.tls = self._socket if tls else None
 
     def write(self, data):
         self._socket.sendall(data)
@@ -25,6 +31,12 @@ class Stream:
         data = bytes(self._buffer[:count])
         del self._buffer[:count]
         return data
+
+    def read_some(self):
+        """What one read brings. Over TLS that is one record."""
+        if not self._buffer:
+            self._fill()
+        return self.read(len(self._buffer))
 
     def read_through(self, delimiter):
         while delimiter not in self._buffer:

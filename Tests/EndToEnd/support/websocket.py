@@ -3,11 +3,14 @@
 import base64
 import hashlib
 import os
+import zlib
 from typing import NamedTuple
 
 from support import http
 
 CONTINUATION, TEXT, BINARY, CLOSE, PING, PONG = 0x0, 0x1, 0x2, 0x8, 0x9, 0xA
+COMPRESSED = 4  # The reserved bit that permessage-deflate uses.
+DEFLATE_TAIL = b"\x00\x00\xff\xff"
 ACCEPT_SUFFIX = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 
@@ -40,6 +43,12 @@ def close_frame(code, reason=b""):
     return frame(CLOSE, code.to_bytes(2, "big") + reason)
 
 
+def deflate(payload):
+    compressor = zlib.compressobj(wbits=-15)
+    data = compressor.compress(payload) + compressor.flush(zlib.Z_SYNC_FLUSH)
+    return data.removesuffix(DEFLATE_TAIL)
+
+
 def upgrade_request(target, headers=None):
     defaults = {
         "Upgrade": "websocket",
@@ -62,19 +71,26 @@ class WebSocket:
         assert self.handshake.headers["sec-websocket-accept"] == base64.b64encode(digest).decode()
         assert self.handshake.headers["upgrade"].lower() == "websocket"
         assert self.handshake.headers["connection"].lower() == "upgrade"
+        self.extensions = self.handshake.headers.get("sec-websocket-extensions")
+        self.compressed_payloads = []
 
     def send(self, *frames):
         self.stream.write(b"".join(frames))
 
     def receive(self):
         first, length = self.stream.read(2)
-        assert first & 0xF0 == 0x80, "expected a final frame without reserved bits"
+        compressed = self.extensions and first == 0x80 | COMPRESSED << 4 | TEXT
+        assert compressed or first & 0xF0 == 0x80, "expected a final frame without reserved bits"
         assert length < 0x80, "a server must not mask"
         if length >= 126:
             width, least = (2, 126) if length == 126 else (8, 1 << 16)
             length = int.from_bytes(self.stream.read(width), "big")
             assert length >= least, "a length must have its shortest form"
-        return Frame(first & 0x0F, self.stream.read(length))
+        payload = self.stream.read(length)
+        if compressed:  # Each message must inflate without those before it.
+            self.compressed_payloads.append(payload)
+            payload = zlib.decompressobj(wbits=-15).decompress(payload + DEFLATE_TAIL)
+        return Frame(first & 0x0F, payload)
 
     def close_code(self):
         """Reads on to the close frame, past any explanation."""
