@@ -1,5 +1,6 @@
 BINARY := .build/release/belfry
 VENV := .build/venv
+BUN := .build/bun/bin/bun
 END_TO_END := Tests/EndToEnd
 
 SWIFT_FLAGS := -Xswiftc -warnings-as-errors
@@ -8,15 +9,19 @@ SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find $(wildcard Tests Benc
 
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/pycache
 export RUFF_CACHE_DIR := $(CURDIR)/.build/ruff-cache
+export MYPY_CACHE_DIR := $(CURDIR)/.build/mypy-cache
 RUFF := $(VENV)/bin/ruff --config $(END_TO_END)/pyproject.toml
 
-.PHONY: build run test test-unit test-end-to-end conformance lint format clean build-packages
+.PHONY: build build-bench bench run test test-unit test-end-to-end conformance lint format clean build-packages
 
 # SwiftPM and apt each hold a lock, so targets take turns.
 .NOTPARALLEL:
 
 build: build-packages
 	swift build -c release --static-swift-stdlib $(SWIFT_FLAGS) --product belfry
+
+build-bench: build-packages
+	swift build -c release --static-swift-stdlib $(SWIFT_FLAGS) --product belfry-bench
 
 # make run ARGS="--port 7000"
 run: build
@@ -28,7 +33,7 @@ test-unit: build-packages
 	swift test $(SWIFT_FLAGS)
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
-test-end-to-end: build $(VENV)/installed
+test-end-to-end: build build-bench $(VENV)/installed
 	@scripts/require-packages nginx openssl
 	$(VENV)/bin/pytest $(END_TO_END) $(PYTEST_ARGS)
 
@@ -36,11 +41,18 @@ test-end-to-end: build $(VENV)/installed
 conformance: build-packages
 	Tests/Conformance/run.sh
 
+# Belfry against a peer on Bun. A full run updates docs/performance.md.
+# make bench ARGS="--only fanout unicast --pairs 3"
+bench: build build-bench $(BUN)
+	@scripts/require-packages openssl python3
+	python3 Benchmarks/compare --json .build/bench.json $(ARGS)
+
 lint: $(VENV)/installed
 	@scripts/require-packages shellcheck
 	swift format lint --strict --recursive $(SWIFT_SOURCES)
 	$(RUFF) check .
 	$(RUFF) format --check .
+	$(VENV)/bin/mypy --strict Benchmarks/compare
 	shellcheck $(SHELL_SOURCES)
 
 format: $(VENV)/installed
@@ -59,3 +71,8 @@ $(VENV)/installed: $(END_TO_END)/requirements.txt
 	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
+
+$(BUN):
+	@command -v micromamba >/dev/null || { \
+		echo "make bench installs Bun with micromamba. Install that, or put a bun of your own at $@." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.build/bun --channel conda-forge bun=1.3.11

@@ -25,7 +25,8 @@ func systemLibrary(_ name: String, apt: String) -> Target {
 let package = Package(
     name: "Belfry",
     products: [
-        .executable(name: "belfry", targets: ["belfry"])
+        .executable(name: "belfry", targets: ["belfry"]),
+        .executable(name: "belfry-bench", targets: ["belfry-bench"]),
     ],
     targets: [
         systemLibrary("Curl", apt: "libcurl4-openssl-dev"),
@@ -67,12 +68,23 @@ let package = Package(
             swiftSettings: swiftSettings),
 
         .target(
+            name: "BelfryBench",
+            dependencies: dependencies([
+                "Core", "EventLoop", "HTTP", "JSON", "PusherProtocol", "System", "TLS", "WebSocket",
+            ]),
+            path: "Benchmarks/BelfryBench", swiftSettings: swiftSettings),
+        .executableTarget(
+            name: "belfry-bench", dependencies: dependencies(["Bench", "System"]), path: "Benchmarks/belfry-bench",
+            swiftSettings: swiftSettings),
+
+        .target(
             name: "BelfryTestSupport", dependencies: dependencies(["Core"]), path: "Tests/BelfryTestSupport",
             swiftSettings: swiftSettings),
         .executableTarget(
             name: "echo-server",
             dependencies: dependencies(["Core", "EventLoop", "HTTP", "System", "Transport", "WebSocket"]),
             path: "Tests/Conformance/EchoServer", swiftSettings: swiftSettings),
+        tests("Bench", uses: ["Core", "JSON", "TestSupport", "WebSocket"]),
         tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "TestSupport", "WebSocket"]),
         tests("Configuration", uses: ["Broker", "Core", "Logging"]),
         tests("Core"),

@@ -1,0 +1,34 @@
+import BelfryCore
+
+/// Reads subscribers' deliveries, and enters them in the ledger.
+struct Checker {
+    var payload: Payload
+    var ledger: Ledger
+    private var template: FrameTemplate?
+
+    init(payload: Payload, ledger: Ledger) { (self.payload, self.ledger) = (payload, ledger) }
+
+    /// The hot path: takes whole frames where they lie, up to the first unfamiliar one, and allocates nothing.
+    /// Returns how many bytes it took.
+    mutating func takeFamiliarFrames(from input: Span<UInt8>, for subscriber: Int, at now: Instant) -> Int {
+        guard let frameBytes = template?.byteCount else { return 0 }
+        let (channel, nanoseconds) = (Stamp(ledger.channel(of: subscriber)), now.nanoseconds)
+        var offset = 0
+        while let stamp = template?.match(input, at: offset, channel: channel) {
+            ledger.deliver(stamp.number, to: subscriber, atNanoseconds: nanoseconds)
+            offset += frameBytes
+        }
+        return offset
+    }
+
+    /// Nil stands for a message that could not be parsed.
+    mutating func check(_ message: Message?, for subscriber: Int, at now: Instant) {
+        if message?.event.hasPrefix("pusher_internal:") == true { return }
+        let channel = ledger.channel(of: subscriber)
+        guard let message, let stamp = payload.stamp(of: message, onChannel: channel) else {
+            return ledger.noteDamage()
+        }
+        ledger.deliver(stamp.number, to: subscriber, atNanoseconds: now.nanoseconds)
+        template = FrameTemplate(message, channel: Stamp(channel), number: stamp)
+    }
+}

@@ -1,0 +1,129 @@
+import BelfryCore
+
+/// Who is owed which event, and who got it.
+///
+/// A publisher sends a trigger only once its last was answered, so on any server its events have one right order.
+/// Those of different publishers may interleave freely.
+struct Ledger {
+    enum Standing {
+        /// Publishers wait for it, and its latency counts.
+        case following
+        /// Nobody waits for it, but it is still owed everything.
+        case lagging
+        /// It is owed nothing more. What it got must still be without gaps.
+        case departed
+    }
+
+    private struct Event {
+        let dueNanoseconds: Int
+        let channel: Int32
+        let publisher: Int32
+        /// Its place among that publisher's events on that channel.
+        let sequence: Int32
+    }
+
+    /// What one subscriber has had from one publisher.
+    private struct Receipt {
+        var nextSequence: Int32 = 0
+        var count: Int32 = 0
+        /// Bit n is set if the event n places before the newest has come.
+        var recent: UInt64 = 0
+    }
+
+    static var maxReceipts: Int { 1 << 25 }
+
+    let channelCount: Int
+    private let publisherCount: Int
+    private var events: [Event] = []
+    /// By channel, then publisher.
+    private var sentCounts: [Int32]
+    /// By subscriber, then publisher.
+    private var receipts: [Receipt]
+    /// Kept beside the receipts, since a division would be the dearest step of a delivery.
+    private var subscribers: [(channel: Int32, standing: Standing)]
+    /// How many follow each channel.
+    private var audiences: [Int]
+    private var followerCount: Int
+    private var (duplicated, reordered, damaged) = (0, 0, 0)
+
+    /// Deliveries that followers have yet to get.
+    private(set) var awaitedCount = 0
+    /// From when an event was due to be sent, so that a server which holds up publishers is charged for it.
+    var latency = Histogram()
+
+    init(subscribers count: Int, channels: Int, publishers: Int) {
+        (channelCount, publisherCount, followerCount) = (channels, publishers, count)
+        sentCounts = Array(repeating: 0, count: channels * publishers)
+        receipts = Array(repeating: Receipt(), count: count * publishers)
+        subscribers = (0..<count).map { (Int32($0 % channels), .following) }
+        audiences = (0..<channels).map { (count - $0 + channels - 1) / channels }
+    }
+
+    var eventCount: Int { events.count }
+
+    func channel(of subscriber: Int) -> Int { Int(subscribers[subscriber].channel) }
+
+    /// Whether one more event would leave at most this many events' worth of deliveries outstanding.
+    func hasRoom(inWindow window: Int) -> Bool { awaitedCount * channelCount <= (window - 1) * followerCount }
+
+    /// Returns the event's number.
+    mutating func publish(on channel: Int, by publisher: Int, due: Instant) -> Int {
+        let index = channel * publisherCount + publisher
+        events.append(
+            Event(
+                dueNanoseconds: due.nanoseconds, channel: Int32(channel), publisher: Int32(publisher),
+                sequence: sentCounts[index]))
+        sentCounts[index] += 1
+        awaitedCount += audiences[channel]
+        return events.count - 1
+    }
+
+    mutating func deliver(_ number: Int, to subscriber: Int, atNanoseconds now: Int) {
+        let (channel, standing) = subscribers[subscriber]
+        guard number < events.count, events[number].channel == channel else { return noteDamage() }
+        let event = events[number]
+        let index = subscriber * publisherCount + Int(event.publisher)
+        var receipt = receipts[index]
+        if event.sequence >= receipt.nextSequence {
+            receipt.recent = receipt.recent << (event.sequence + 1 - receipt.nextSequence) | 1
+            receipt.nextSequence = event.sequence + 1
+        } else {
+            // An event more than 64 places late shows as one duplicated and one lost.
+            let bit: UInt64 = 1 << (receipt.nextSequence - 1 - event.sequence)
+            guard bit & ~receipt.recent != 0 else { return duplicated += 1 }
+            receipt.recent |= bit
+            reordered += 1
+        }
+        receipt.count += 1
+        receipts[index] = receipt
+        guard standing == .following else { return }
+        awaitedCount -= 1
+        latency.record(nanoseconds: now - event.dueNanoseconds)
+    }
+
+    mutating func noteDamage() { damaged += 1 }
+
+    mutating func setStanding(of subscriber: Int, to standing: Standing) {
+        let change = (standing == .following ? 1 : 0) - (subscribers[subscriber].standing == .following ? 1 : 0)
+        if change < 0 { awaitedCount -= missingCount(of: subscriber) }
+        subscribers[subscriber].standing = standing
+        if change > 0 { awaitedCount += missingCount(of: subscriber) }
+        audiences[channel(of: subscriber)] += change
+        followerCount += change
+    }
+
+    private func missingCount(of subscriber: Int) -> Int {
+        (0..<publisherCount).reduce(0) { sum, publisher in
+            let receipt = receipts[subscriber * publisherCount + publisher]
+            let sentCount = sentCounts[channel(of: subscriber) * publisherCount + publisher]
+            let owedCount = subscribers[subscriber].standing == .departed ? receipt.nextSequence : sentCount
+            return sum + Int(owedCount - receipt.count)
+        }
+    }
+
+    /// Whatever has not come yet counts as lost.
+    var faults: KeyValuePairs<String, Int> {
+        let lost = subscribers.indices.reduce(0) { $0 + missingCount(of: $1) }
+        return ["lost": lost, "duplicated": duplicated, "reordered": reordered, "damaged": damaged]
+    }
+}

@@ -1,0 +1,46 @@
+import BelfryCore
+import BelfryJSON
+
+/// Who one client believes to be in its presence channel. User ids are numbers, and each channel has a range of them.
+struct Roster {
+    private let userIDs: Range<Int>
+    /// Whether each user is there. Empty until the subscription is acknowledged.
+    private(set) var seats: [Bool] = []
+
+    init(userIDs: Range<Int>) { self.userIDs = userIDs }
+
+    /// Returns false for a message that contradicts the roster, or itself.
+    mutating func apply(_ message: Message) -> Bool {
+        if message.event == "pusher_internal:subscription_succeeded" { return start(with: message.fields?["presence"]) }
+        // News from before an unsubscribe may still be on its way.
+        guard !seats.isEmpty else { return true }
+        switch message.event {
+        case "pusher_internal:member_added": return change(message.fields?["user_id"], isPresent: true)
+        case "pusher_internal:member_removed": return change(message.fields?["user_id"], isPresent: false)
+        default: return false
+        }
+    }
+
+    mutating func forget() { seats = [] }
+
+    /// Some SDKs read `ids`, and others `hash` or `count`, so all three must agree.
+    private mutating func start(with presence: JSONValue?) -> Bool {
+        guard seats.isEmpty, let ids = presence?["ids"].map({ Array($0.elements) }), let hash = presence?["hash"] else {
+            return false
+        }
+        seats = Array(repeating: false, count: userIDs.count)
+        return ids.allSatisfy { change($0, isPresent: true) } && presence?["count"]?.integer == ids.count
+            && hash.members.compactMap { seat(of: $0.key) }.count { seats[$0] } == ids.count
+    }
+
+    private mutating func change(_ id: JSONValue?, isPresent: Bool) -> Bool {
+        guard let seat = id.flatMap(seat), seats[seat] != isPresent else { return false }
+        seats[seat] = isPresent
+        return true
+    }
+
+    private func seat(of id: JSONValue) -> Int? {
+        guard let number = (id.string?.decoded ?? id.raw).decimalValue, userIDs.contains(number) else { return nil }
+        return number - userIDs.lowerBound
+    }
+}

@@ -1,0 +1,54 @@
+import BelfryCore
+
+/// The size and shape of a run. Each scenario has its own defaults.
+struct Load {
+    var connections: Int
+    var publishers = 16
+    /// Events a second, or zero for as many as the server takes.
+    var rate = 0
+    /// Without this limit, a server could look fast by answering triggers and queueing them.
+    var window = 256
+    var dataBytes = 200
+    var roomSize = 20
+    var warmUp = Duration.seconds(1)
+    var duration = Duration.seconds(5)
+    var stall = Duration.seconds(15)
+}
+
+struct Options {
+    var load: Load
+    var url = ""
+    var (appID, key, secret) = ("", "", "")
+    var serverPIDs: [Int32] = []
+    var authoritiesPath: String?
+    var compresses = false
+    var printsJSON = false
+    var restartCommand: String?
+    var pongTimeout: Duration?
+    var patience = Duration.seconds(10)
+    var timeLimit = Duration.seconds(900)
+
+    init(_ arguments: ArraySlice<String>, environment: [String: String], defaults: Load) throws(Failure) {
+        load = defaults
+        appID = environment["BELFRY_APP_ID"] ?? ""
+        key = environment["BELFRY_APP_KEY"] ?? ""
+        secret = environment["BELFRY_APP_SECRET"] ?? ""
+        var rest = arguments
+        while let argument = rest.popFirst() {
+            let name = String(argument.prefix { $0 != "=" })
+            guard let flag = Flag.all.first(where: { $0.name == name }) else {
+                // A stray word may be part of the secret, so it is not shown.
+                throw Failure(
+                    name.hasPrefix("--") ? "unknown option \(name); see --help" : "expected an option; see --help")
+            }
+            let attached = name == argument ? nil : String(argument.dropFirst(name.count + 1))
+            let value = attached ?? (flag.placeholder.isEmpty ? "" : rest.popFirst())
+            guard let value, flag.assign(value, &self) else { throw Failure("\(name) takes \(flag.expectation)") }
+        }
+        let missing = [("--url", url), ("--id", appID), ("--key", key), ("--secret", secret)].filter(\.1.isEmpty)
+        guard missing.isEmpty else { throw Failure("missing \(missing.map(\.0).joined(separator: ", ")); see --help") }
+        guard load.connections * load.publishers <= Ledger.maxReceipts else {
+            throw Failure("--connections times --publishers may be at most \(Ledger.maxReceipts)")
+        }
+    }
+}

@@ -1,0 +1,201 @@
+import BelfryCore
+import BelfryEventLoop
+import BelfryHTTP
+import BelfryJSON
+import BelfryPusherProtocol
+import BelfrySystem
+import BelfryWebSocket
+
+/// What a scenario's clients do. Handshakes, pings and errors never reach it.
+protocol ClientDelegate: AnyObject {
+    func greeted(_ client: Client)
+    /// Takes any whole frames that it knows without parsing them, and returns their size.
+    func takeFamiliarFrames(from input: Span<UInt8>, for client: Client) -> Int
+    /// Nil stands for a message that could not be parsed.
+    func received(_ message: Message?, by client: Client)
+    func disconnected(_ client: Client, _ ending: Client.Ending)
+}
+
+/// One Pusher client. It can connect again after it has been disconnected.
+final class Client: StreamHandler {
+    struct Ending {
+        var code: UInt16?
+        var reason: String
+    }
+
+    private static var maxMessageBytes: Int { 64 << 20 }
+    private static let pong = Bytes(#"{"event":"pusher:pong","data":{}}"#.utf8)
+
+    let index: Int
+    private let generator: Generator
+    private let loop: EventLoop
+    private let delegate: any ClientDelegate
+    private let rules: WebSocketDecoder.Rules
+    private var link: Target.Link?
+    private var upgrade: (offer: WebSocketOffer, parser: HTTPResponseParser)?
+    private var decoder = WebSocketDecoder()
+    /// Whether the next byte begins a frame, as far as the decoder has told.
+    private var isBetweenFrames = true
+    private var ending: Ending?
+
+    private(set) var socketID: ByteString?
+    private(set) var activityTimeout: Duration?
+    private(set) var dialedAt = Instant.zero
+    private(set) var lastSentAt = Instant.zero
+    /// A silent client still reads, but sends nothing.
+    var isSilent = false
+    var isReading = true {
+        didSet { link?.stream.resumeReading() }
+    }
+
+    init(index: Int, generator: Generator, loop: EventLoop, delegate: any ClientDelegate) {
+        (self.index, self.generator, self.loop, self.delegate) = (index, generator, loop, delegate)
+        rules = WebSocketDecoder.Rules(
+            expectsMasks: false, maxMessageBytes: Self.maxMessageBytes,
+            inflater: generator.options.compresses ? generator.inflater : nil)
+    }
+
+    func connect() {
+        let target = generator.target
+        (dialedAt, decoder, isBetweenFrames) = (.now, WebSocketDecoder(), true)
+        do { link = try target.dial(for: self, on: loop) } catch {
+            return delegate.disconnected(self, Ending(reason: error.description))
+        }
+        let offer = WebSocketOffer(offersCompression: rules.inflater != nil)
+        upgrade = (offer, HTTPResponseParser())
+        link?.stream.write(offer.request(host: target.url.authority, target: target.socketPath)[...])
+    }
+
+    /// Resets the connection, as a failing network or proxy would.
+    func cutOff() { link?.stream.close() }
+
+    func subscribe(to name: ByteSlice, channelData: ByteSlice? = nil) {
+        guard let socketID, let channel = try? ChannelName(name) else { return }
+        send(event: "pusher:subscribe") { data in
+            data.add("channel", channel)
+            data.add("channel_data", ifPresent: channelData.map(ByteString.init))
+            guard channel.kind != .public else { return }
+            let credentials = generator.target.credentials
+            data.add("auth", credentials.auth(socketID: socketID.slice, channel: channel, channelData: channelData))
+        }
+    }
+
+    func unsubscribe(from name: ByteSlice) { send(event: "pusher:unsubscribe") { $0.add("channel", ByteString(name)) } }
+
+    private func send(event: String, data: (inout JSONWriter) -> Void) {
+        let text = JSONWriter.object(capacity: 256) { json in
+            json.add("event", event)
+            json.addObject("data", data)
+        }
+        send(.text(text))
+    }
+
+    private func send(_ message: WebSocketMessage) {
+        guard !isSilent else { return }
+        lastSentAt = .now
+        link?.stream.write(message.frame(mask: .random(in: 0 ... .max))[...])
+    }
+
+    /// There is no close handshake: its lingering socket and the next one together could pass the descriptor limit.
+    private func end(code: UInt16? = nil, _ reason: String) {
+        ending = Ending(code: code, reason: reason)
+        cutOff()
+    }
+
+    // MARK: Reading
+
+    func received(_ input: inout ByteSlice) {
+        guard isReading else { return }
+        generator.receivedBytes += input.count
+        do {
+            if upgrade != nil { try readUpgrade(from: &input) }
+            while !input.isEmpty, link != nil {
+                if isBetweenFrames {
+                    input = input.dropFirst(delegate.takeFamiliarFrames(from: input.span, for: self))
+                    if input.isEmpty { return }
+                }
+                let message = try decoder.next(from: &input, rules: rules)
+                isBetweenFrames = message != nil
+                if let message { handle(message) }
+            }
+        } catch {
+            end("\(error)")
+        }
+    }
+
+    private func readUpgrade(from input: inout ByteSlice) throws {
+        guard let response = try upgrade?.parser.next(from: &input), let offer = upgrade.take()?.offer else { return }
+        if try offer.conclude(with: response) == .off, rules.inflater != nil {
+            generator.fail("the server declined permessage-deflate")
+        }
+    }
+
+    private func handle(_ message: WebSocketMessage) {
+        switch message {
+        case .text(let text):
+            // Once it is inflated, a compressed delivery is as familiar as any.
+            if rules.inflater != nil, case let frame = message.frame(),
+                delegate.takeFamiliarFrames(from: frame.span, for: self) > 0
+            {
+                return
+            }
+            handle(Message(parsing: text[...]))
+        case .binary: delegate.received(nil, by: self)
+        case .ping(let payload): send(.pong(payload))
+        case .pong: break
+        case .close(let code, let reason): end(code: code, "close code \(code.map(String.init) ?? "none"): \(reason)")
+        }
+    }
+
+    private func handle(_ message: Message?) {
+        guard let message else { return delegate.received(nil, by: self) }
+        switch message.event {
+        case "pusher:connection_established":
+            guard socketID == nil, let fields = message.fields, let id = fields["socket_id"]?.string else {
+                return end("the greeting \(message.data.quoted) is repeated, or has no socket_id")
+            }
+            socketID = ByteString(id.decoded)
+            activityTimeout = fields["activity_timeout"]?.integer.map { .seconds(min(max(0, $0), 86400)) }
+            delegate.greeted(self)
+        case "pusher:ping":
+            send(.text(Self.pong))
+        case "pusher:error", "pusher:subscription_error":
+            let code = message.fields?["code"]?.integer.flatMap(UInt16.init(exactly:))
+            end(code: code, "the server said \(message.data.prefix(500).text)")
+        default:
+            delegate.received(message, by: self)
+        }
+    }
+
+    // MARK: StreamHandler
+
+    func detached() {
+        let unexplained =
+            upgrade == nil
+            ? "the connection was closed" : "\(generator.target.url.authority) refused or closed the connection"
+        let ending = ending.take() ?? Ending(reason: link?.tls?.failure?.description ?? unexplained)
+        (link, upgrade, socketID) = (nil, nil, nil)
+        delegate.disconnected(self, ending)
+    }
+
+    func inputEnded() { cutOff() }
+    func writabilityChanged() {}
+    func deadlinePassed() {}
+    func shutDown() {}
+}
+
+extension Generator {
+    /// More than this at once could overflow the server's listen queue, and then TCP's retry timer sets the pace.
+    private static var maxHandshakes: Int { 128 }
+
+    func connect(_ clients: [Client], readyCount: () -> Int) throws(Failure) {
+        progress.begin("connecting \(clients.count) clients")
+        var waiting = clients[...]
+        let lateCount = try wait {
+            let ready = readyCount()
+            while waiting.startIndex - ready < Self.maxHandshakes, let client = waiting.popFirst() { client.connect() }
+            return clients.count - ready
+        }
+        guard lateCount == 0 else { throw Failure("\(lateCount) of \(clients.count) clients got no answer") }
+    }
+}

@@ -1,0 +1,88 @@
+import BelfryCore
+import BelfryEventLoop
+import BelfrySystem
+
+/// Subscribers, each on one channel, whose deliveries are checked.
+final class Crowd: ClientDelegate {
+    enum Channels {
+        case onePublic
+        case privateForEach
+    }
+
+    let generator: Generator
+    private(set) var clients: [Client] = []
+    var checker: Checker
+    /// From dialling to the subscription's acknowledgement.
+    private(set) var connectTimes = Histogram()
+    var onSubscribed: (Client) -> Void = { _ in }
+    /// Returns true if the scenario meant this to happen. Any other end of a connection is a fault.
+    var expectsEnding: (Client, Client.Ending) -> Bool = { _, _ in false }
+    private var isSubscribed: [Bool]
+    private var subscribedCount = 0
+    private var droppedCount = 0
+
+    init(_ generator: Generator, on channels: Channels, count: Int? = nil, loop: EventLoop? = nil) {
+        let load = generator.options.load
+        let count = count ?? load.connections
+        self.generator = generator
+        checker = Checker(
+            payload: Payload(
+                channelPrefix: channels == .onePublic ? "bench-" : "private-bench-", dataBytes: load.dataBytes),
+            ledger: Ledger(
+                subscribers: count, channels: channels == .onePublic ? 1 : count, publishers: load.publishers))
+        isSubscribed = Array(repeating: false, count: count)
+        clients = (0..<count).map {
+            Client(index: $0, generator: generator, loop: loop ?? generator.crowdLoop, delegate: self)
+        }
+    }
+
+    /// Every tenth client, and at least one.
+    var tenth: [Client] { clients.filter { $0.index.isMultiple(of: 10) } }
+
+    func connect() throws(Failure) { try generator.connect(clients) { subscribedCount } }
+
+    /// Proves that every subscription works, with one event on each channel.
+    func callRoll() throws(Failure) {
+        generator.progress.begin("sending an event to each channel")
+        try Traffic(to: self, rate: 0).send(count: checker.ledger.channelCount)
+    }
+
+    /// Listens a little longer first, for late duplicates.
+    func reportFaults(to report: inout Report) throws(Failure) {
+        try generator.wait(.milliseconds(100))
+        report.addFaults(checker.ledger.faults)
+        report.addFaults(["dropped_clients": droppedCount])
+    }
+
+    // MARK: ClientDelegate
+
+    func greeted(_ client: Client) {
+        client.subscribe(to: checker.payload.name(ofChannel: checker.ledger.channel(of: client.index)))
+    }
+
+    func takeFamiliarFrames(from input: Span<UInt8>, for client: Client) -> Int {
+        checker.takeFamiliarFrames(from: input, for: client.index, at: .now)
+    }
+
+    func received(_ message: Message?, by client: Client) {
+        guard let message, message.event == "pusher_internal:subscription_succeeded", !isSubscribed[client.index] else {
+            return checker.check(message, for: client.index, at: .now)
+        }
+        isSubscribed[client.index] = true
+        subscribedCount += 1
+        connectTimes.record(nanoseconds: (.now - client.dialedAt).nanoseconds)
+        checker.ledger.setStanding(of: client.index, to: .following)
+        onSubscribed(client)
+    }
+
+    func disconnected(_ client: Client, _ ending: Client.Ending) {
+        let wasSubscribed = isSubscribed[client.index]
+        isSubscribed[client.index] = false
+        if wasSubscribed { subscribedCount -= 1 }
+        checker.ledger.setStanding(of: client.index, to: .departed)
+        guard !expectsEnding(client, ending) else { return }
+        guard wasSubscribed else { return generator.fail("a client could not subscribe: \(ending.reason)") }
+        if droppedCount == 0 { Progress.note("a subscriber was dropped: \(ending.reason)") }
+        droppedCount += 1
+    }
+}

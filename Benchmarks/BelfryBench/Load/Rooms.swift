@@ -1,0 +1,107 @@
+import BelfryCore
+
+/// Users who join and leave presence channels. After each round of changes, every member's roster is checked.
+final class Rooms: ClientDelegate {
+    private struct Room {
+        let channel: ByteSlice
+        let userIDs: Range<Int>
+        /// Whether each user is there.
+        var seats: [Bool]
+    }
+
+    private let generator: Generator
+    private let roomSize: Int
+    private var rooms: [Room]
+    private var rosters: [Roster]
+    private var clients: [Client] = []
+    private var greetedCount = 0
+    private var (wrongRosterCount, damagedCount) = (0, 0)
+    private var joins = (count: 0, usage: Usage())
+    private var leaves = (count: 0, usage: Usage())
+
+    /// Connects everyone first, so that a join is charged for nothing else.
+    init(_ generator: Generator, roomSize: Int) throws(Failure) {
+        (self.generator, self.roomSize) = (generator, roomSize)
+        let count = generator.options.load.connections
+        rooms = stride(from: 0, to: count, by: roomSize).map { first in
+            let ids = first..<min(count, first + roomSize)
+            return Room(channel: ByteSlice("presence-bench-\(first)".utf8), userIDs: ids, seats: ids.map { _ in false })
+        }
+        rosters = rooms.flatMap { repeatElement(Roster(userIDs: $0.userIDs), count: $0.userIDs.count) }
+        clients = (0..<count).map { Client(index: $0, generator: generator, loop: generator.crowdLoop, delegate: self) }
+        try generator.connect(clients) { greetedCount }
+    }
+
+    /// Once a roster is wrong it stays so, and every further round would wait for it in vain.
+    var areInOrder: Bool { wrongRosterCount == 0 }
+
+    /// The users in these seats join, in every room at once.
+    func join(seats: some Sequence<Int>) throws(Failure) { try change(seats, isPresent: true, tally: &joins) }
+
+    func leave(seats: some Sequence<Int>) throws(Failure) { try change(seats, isPresent: false, tally: &leaves) }
+
+    func report(to report: inout Report) throws(Failure) {
+        try generator.wait(.milliseconds(100))
+        if areInOrder { wrongRosterCount = clients.indices.count { !isRosterRight($0) } }
+        report.add("joins", count: joins.count, during: joins.usage)
+        report.addCost(per: "join", count: joins.count, joins.usage)
+        let cpuNanoseconds = joins.usage.serverCPU.map { $0 / .nanoseconds(1) }
+        report.add("server_ns_per_byte", cpuNanoseconds.map { $0 / Double(joins.usage.receivedBytes) })
+        report.addCost(per: "leave", count: leaves.count, leaves.usage)
+        report.addBusyness(joins.usage)
+        report.addFaults(["wrong_rosters": wrongRosterCount, "damaged": damagedCount])
+    }
+
+    private func change(_ seats: some Sequence<Int>, isPresent: Bool, tally: inout (count: Int, usage: Usage))
+        throws(Failure)
+    {
+        guard areInOrder else { return }
+        for seat in seats {
+            for index in rooms.indices where seat < rooms[index].seats.count {
+                rooms[index].seats[seat] = isPresent
+                let client = clients[rooms[index].userIDs.lowerBound + seat]
+                rosters[client.index].forget()
+                generator.schedule { self.announce(client, isPresent: isPresent) }
+                tally.count += 1
+            }
+        }
+        try generator.measure(into: &tally.usage, settle)
+    }
+
+    private func announce(_ client: Client, isPresent: Bool) {
+        let (id, channel) = (client.index, rooms[client.index / roomSize].channel)
+        guard isPresent else { return client.unsubscribe(from: channel) }
+        let member = #"{"user_id":"\#(id)","user_info":{"name":"User \#(id)"}}"#
+        client.subscribe(to: channel, channelData: ByteSlice(member.utf8))
+    }
+
+    private func settle() throws(Failure) {
+        var unchecked = clients.indices[...]
+        try generator.wait {
+            unchecked = unchecked.drop(while: isRosterRight)
+            return unchecked.count
+        }
+        wrongRosterCount = unchecked.count { !isRosterRight($0) }
+    }
+
+    private func isRosterRight(_ user: Int) -> Bool {
+        let seats = rooms[user / roomSize].seats
+        return !seats[user % roomSize] || rosters[user].seats == seats
+    }
+
+    // MARK: ClientDelegate
+
+    func greeted(_ client: Client) { greetedCount += 1 }
+
+    func takeFamiliarFrames(from input: Span<UInt8>, for client: Client) -> Int { 0 }
+
+    func received(_ message: Message?, by client: Client) {
+        guard let message, message.channel?.equals(rooms[client.index / roomSize].channel) == true,
+            rosters[client.index].apply(message)
+        else { return damagedCount += 1 }
+    }
+
+    func disconnected(_ client: Client, _ ending: Client.Ending) {
+        generator.fail("a user was disconnected: \(ending.reason)")
+    }
+}

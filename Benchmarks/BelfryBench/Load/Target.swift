@@ -1,0 +1,93 @@
+import BelfryCore
+import BelfryEventLoop
+import BelfryHTTP
+import BelfryPusherProtocol
+import BelfrySystem
+import BelfryTLS
+
+/// The server and app under load, and the way to them.
+final class Target {
+    /// A stream, and the session that knows why its TLS failed.
+    struct Link {
+        let stream: TCPStream
+        let tls: TLSSession?
+    }
+
+    let url: ServerURL
+    let credentials: Credentials
+    /// The path and query of a WebSocket.
+    let socketPath: ByteSlice
+    /// Without the prefix, since a proxy removes that before the server checks the signature.
+    private let eventsPath: ByteSlice
+    private let triggerStart: Bytes
+    private let triggerHeaders: Bytes
+    private let address: SocketAddress
+    private let tls: TLSContext?
+    /// With one source address, the kernel searches ever longer for a free port. Loopback has addresses to spare.
+    private let sources: [IPAddress?]
+    private var dialCount = 0
+
+    init(options: Options) throws(Failure) {
+        let url = try ServerURL(options.url)
+        self.url = url
+        credentials = Credentials(key: ByteString(options.key), secret: ByteString(options.secret))
+        socketPath = Self.path("\(url.prefix)/app/", options.key, "?protocol=7&client=belfry-bench&version=1.0")
+        eventsPath = Self.path("/apps/", options.appID, "/events")
+        triggerStart = Bytes("POST \(url.prefix)\(eventsPath.text)?".utf8)
+        triggerHeaders = Bytes(
+            " HTTP/1.1\r\nHost: \(url.authority)\r\nContent-Type: application/json\r\nContent-Length: ".utf8)
+
+        let addresses: [SocketAddress]
+        do { addresses = try SocketAddress.resolve(host: url.host, port: url.port) } catch {
+            throw Failure("cannot resolve \(url.host): \(error)")
+        }
+        // "localhost" may list ::1 first, where few servers listen.
+        guard let address = addresses.first(where: { !$0.isIPv6 }) ?? addresses.first else {
+            throw Failure("\(url.host) has no address")
+        }
+        self.address = address
+        let isLoopback = !address.isIPv6 && address.host.bytes[0] == 127
+        sources = isLoopback ? (1...64).map { IPAddress(bytes: [127, 0, 1, $0]) } : [nil]
+        do { tls = url.usesTLS ? try TLSContext(alsoTrusting: options.authoritiesPath) : nil } catch {
+            throw Failure(error.description)
+        }
+    }
+
+    private static func path(_ start: String, _ segment: String, _ end: StaticString) -> ByteSlice {
+        var path = Bytes(start.utf8)
+        path.append(percentEncoded: ByteSlice(segment.utf8))
+        path.append(end)
+        return path[...]
+    }
+
+    /// The stream can be written to at once.
+    func dial(for handler: any StreamHandler, on loop: EventLoop) throws(Failure) -> Link {
+        dialCount += 1
+        do {
+            let session = try tls.map { try TLSSession(connectingTo: url.host, context: $0) }
+            let socket = try Socket.connecting(to: address, from: sources[dialCount % sources.count])
+            // Otherwise each run would leave its ports in TIME_WAIT, and slow the next.
+            socket.resetOnClose()
+            let stream = try TCPStream(socket: socket, on: loop)
+            stream.handler = handler
+            if let session { stream.startTLS(session) }
+            return Link(stream: stream, tls: session)
+        } catch {
+            throw Failure("cannot connect to \(url.authority): \(error)")
+        }
+    }
+
+    func triggerRequest(body: ByteSlice) -> Bytes {
+        var request = Bytes(capacity: 512 + body.count)
+        request += triggerStart
+        request += credentials.signedQuery(
+            method: Self.post, path: eventsPath, body: body, unixSeconds: WallClock.unixSeconds)
+        request += triggerHeaders
+        request.append(decimal: body.count)
+        request.append("\r\n\r\n")
+        request += body
+        return request
+    }
+
+    private static let post = ByteSlice("POST".utf8)
+}

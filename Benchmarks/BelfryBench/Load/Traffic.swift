@@ -1,0 +1,87 @@
+import BelfryCore
+import BelfrySystem
+
+/// Publishes to a crowd: at a fixed rate, or as fast as the server answers and delivers.
+final class Traffic {
+    /// A prime above any number of channels, so that each has its turn before any has a second, in a scattered order.
+    private static var channelStride: Int { 1_000_003 }
+
+    private let crowd: Crowd
+    private let generator: Generator
+    private let rate: Int
+    private let window: Int
+    private var freePublishers: [Publisher] = []
+    private var startedAt = Instant.zero
+    /// These two count from the last `start`.
+    private(set) var sentCount = 0
+    private var maxCount = 0
+
+    init(to crowd: Crowd, rate: Int? = nil) {
+        let load = crowd.generator.options.load
+        (self.crowd, generator, self.rate, window) = (crowd, crowd.generator, rate ?? load.rate, load.window)
+        freePublishers = (0..<load.publishers).map { index in
+            Publisher(index: index, generator: generator) { self.freePublishers.append($0) }
+        }
+    }
+
+    /// Begins and ends with nothing in flight, so that every event is paid for in full.
+    func measure(_ phase: String, for duration: Duration) throws(Failure) -> Usage {
+        generator.progress.begin(phase)
+        return try generator.measure { () throws(Failure) in
+            try flow { () throws(Failure) in try generator.wait(duration) }
+        }
+    }
+
+    func warmUp() throws(Failure) { _ = try measure("warming up", for: generator.options.load.warmUp) }
+
+    /// Publishes while the body waits. Afterwards the ledger's latency is that of these events alone.
+    func flow(during body: () throws(Failure) -> Void) throws(Failure) {
+        start(maxCount: .max)
+        try body()
+        guard sentCount < maxCount else { throw Failure("a run can check \(Stamp.limit) events; shorten --seconds") }
+        // Events that are overdue are still sent, or the worst latencies would go unrecorded.
+        maxCount = min(maxCount, max(sentCount, (.now - startedAt).milliseconds * rate / 1000))
+        try drain()
+    }
+
+    func send(count: Int) throws(Failure) {
+        start(maxCount: count)
+        try drain()
+    }
+
+    private func start(maxCount: Int) {
+        (startedAt, sentCount) = (.now, 0)
+        self.maxCount = min(maxCount, Stamp.limit - crowd.checker.ledger.eventCount)
+        crowd.checker.ledger.latency = Histogram()
+        generator.traffic = self
+    }
+
+    /// Deliveries that never come are left for the ledger to report.
+    private func drain() throws(Failure) {
+        var unansweredCount: Int { generator.options.load.publishers - freePublishers.count }
+        try generator.wait { maxCount - sentCount + unansweredCount }
+        generator.traffic = nil
+        guard unansweredCount == 0 else { throw Failure("\(unansweredCount) triggers got no answer") }
+        try generator.wait { crowd.checker.ledger.awaitedCount }
+    }
+
+    /// Sends what is due, and returns whether there was anything.
+    func publish() -> Bool {
+        let countBefore = sentCount
+        while sentCount < maxCount, !freePublishers.isEmpty, let due = nextDueTime {
+            let publisher = freePublishers.removeLast()
+            let channel = crowd.checker.ledger.eventCount * Self.channelStride % crowd.checker.ledger.channelCount
+            let number = crowd.checker.ledger.publish(on: channel, by: publisher.index, due: due)
+            publisher.trigger(body: crowd.checker.payload.trigger(number: number, channel: channel))
+            sentCount += 1
+        }
+        return sentCount > countBefore
+    }
+
+    /// Nil if the next event has to wait.
+    private var nextDueTime: Instant? {
+        guard rate > 0 else { return crowd.checker.ledger.hasRoom(inWindow: window) ? .now : nil }
+        let due = startedAt + .nanoseconds(sentCount * 1_000_000_000 / rate)
+        return due <= .now ? due : nil
+    }
+}

@@ -1,0 +1,20 @@
+extension Scenario {
+    static let idle = Scenario(
+        name: "idle", summary: "The server's memory for each quiet client with a private channel; needs --pid",
+        load: Load(connections: 15_000)
+    ) { generator, report throws(Failure) in
+        guard let emptyBytes = try generator.server.memoryBytes() else {
+            throw Failure("idle measures the server's memory, so it needs --pid")
+        }
+        let crowd = Crowd(generator, on: .privateForEach)
+        try crowd.connect()
+        generator.progress.begin("idling")
+        try generator.wait(generator.options.load.duration)
+
+        let bytes = try generator.server.memoryBytes()
+        report.add("server_bytes_per_connection", bytes.map { Double($0 - emptyBytes) / Double(crowd.clients.count) })
+        report.add("server_memory", mebibytes: bytes)
+        try crowd.callRoll()
+        try crowd.reportFaults(to: &report)
+    }
+}

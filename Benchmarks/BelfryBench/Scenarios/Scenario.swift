@@ -1,0 +1,18 @@
+/// One kind of load. To add another, write a file like its neighbours and name it in `all`.
+struct Scenario: Sendable {
+    static let all: [Scenario] = [
+        .fanout, .unicast, .paced, .idle, .connect, .reconnect, .restart, .heartbeat, .presence, .rooms, .slowReaders,
+    ]
+
+    let name: String
+    let summary: String
+    let load: Load
+    let run: @Sendable (Generator, inout Report) throws(Failure) -> Void
+
+    static func named(_ name: String) throws(Failure) -> Scenario {
+        guard let scenario = all.first(where: { $0.name == name }) else {
+            throw Failure("the first argument must be a scenario: \(all.map(\.name).joined(separator: ", "))")
+        }
+        return scenario
+    }
+}

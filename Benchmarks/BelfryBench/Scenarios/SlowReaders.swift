@@ -1,0 +1,43 @@
+extension Scenario {
+    static let slowReaders = Scenario(
+        name: "slow-readers", summary: "Fanout, before and after a tenth of the subscribers stop reading",
+        load: fanout.load
+    ) { generator, report throws(Failure) in
+        let load = generator.options.load
+        let crowd = Crowd(generator, on: .onePublic)
+        try crowd.connect()
+        let traffic = Traffic(to: crowd)
+        try traffic.warmUp()
+        let before = (
+            usage: try traffic.measure("measuring with all reading", for: load.duration), count: traffic.sentCount
+        )
+        report.add("events_before", count: before.count, during: before.usage)
+        report.add("server_peak_before", mebibytes: try generator.server.peakMemoryBytes())
+
+        var stalled = Set(crowd.tenth.map(\.index))
+        let stalledCount = stalled.count
+        crowd.expectsEnding = { client, _ in stalled.remove(client.index) != nil }
+        func setReading(_ isReading: Bool) {
+            for index in stalled {
+                crowd.clients[index].isReading = isReading
+                crowd.checker.ledger.setStanding(of: index, to: isReading ? .following : .lagging)
+            }
+        }
+        setReading(false)
+        let usage = try traffic.measure("measuring with \(stalledCount) stalled", for: load.stall)
+        let keptShare = Double(traffic.sentCount) / Double(before.count) * (before.usage.elapsed / usage.elapsed)
+        report.add("events_during", count: traffic.sentCount, during: usage)
+        report.add("rate_kept_percent", 100 * keptShare)
+        report.add("latency", crowd.checker.ledger.latency)
+        report.add("server_peak_during", mebibytes: try generator.server.peakMemoryBytes())
+        report.addBusyness(usage)
+
+        // Each must now get all that it missed, or else be disconnected. Skipping ahead would be a silent loss.
+        generator.progress.begin("catching up")
+        setReading(true)
+        try generator.wait { crowd.checker.ledger.awaitedCount }
+        report.add("stalled_clients", stalledCount)
+        report.add("evicted_clients", stalledCount - stalled.count)
+        try crowd.reportFaults(to: &report)
+    }
+}

@@ -1,0 +1,5 @@
+import BelfryBench
+import BelfrySystem
+
+let outcome = runBench(arguments: Array(CommandLine.arguments.dropFirst()), environment: Process.environment)
+Process.exit(status: outcome.rawValue)

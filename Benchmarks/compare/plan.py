@@ -1,0 +1,74 @@
+"""What is run."""
+
+from dataclasses import dataclass, field, replace
+
+# Compared with the peer.
+MAIN = ["fanout", "unicast", "paced", "idle", "connect"]
+# Belfry alone.
+LIFECYCLE = ["reconnect", "restart", "heartbeat", "presence", "rooms", "slow-readers"]
+GROUPS = [*MAIN, *LIFECYCLE, "variants", "tenth"]
+
+CONNECTIONS = {
+    "fanout": 1000,
+    "unicast": 5000,
+    "paced": 10_000,
+    "idle": 15_000,
+    "connect": 15_000,
+    "reconnect": 15_000,
+    "restart": 15_000,
+    "heartbeat": 15_000,
+    "presence": 2000,
+    "rooms": 10_000,
+    "slow-readers": 1000,
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    scenario: str
+    groups: set[str]
+    connections: int
+    seconds: float = 3
+    is_peer: bool = False
+    tls: bool = False
+    workers: int = 1
+    server_flags: list[str] = field(default_factory=list)
+    bench_flags: list[str] = field(default_factory=list)
+    # Without a limit, it runs once for each pair.
+    max_runs: int | None = None
+
+
+def cases() -> list[Case]:
+    """In the order of one round. Each variant follows the case that it is compared with."""
+    plain = {name: Case(name, name, {name}, count) for name, count in CONNECTIONS.items()}
+    plain["idle"] = replace(plain["idle"], seconds=1)
+    timeouts = ["--activity-timeout=2", "--pong-timeout=2"]
+    plain["heartbeat"] = replace(plain["heartbeat"], server_flags=timeouts)
+
+    def variant(scenario: str, label: str, group: str = "variants") -> Case:
+        base = plain[scenario]
+        base.groups.add(group)
+        name = f"{scenario}, {label}"
+        return replace(base, name=name, groups={group}, seconds=min(base.seconds, 2), max_runs=3)
+
+    variants = [
+        replace(variant("fanout", "TLS"), tls=True),
+        replace(variant("fanout", "compressed"), bench_flags=["--compress"]),
+        *(replace(variant(name, "two workers"), workers=2) for name in ["fanout", "unicast"]),
+        *(
+            replace(variant(name, "plain send()"), server_flags=["--io-uring=false"])
+            for name in ["fanout", "paced"]
+        ),
+        # Handshakes are slow, and memory hardly varies.
+        replace(variant("idle", "TLS"), tls=True, connections=5000, max_runs=1),
+        *(
+            replace(variant(name, "tenth", "tenth"), connections=CONNECTIONS[name] // 10, seconds=1)
+            for name in MAIN
+        ),
+    ]
+    ordered = []
+    for name in MAIN:
+        peer = replace(plain[name], name=f"{name}, Bun", groups={name}, is_peer=True)
+        ordered += [peer, plain[name], *(case for case in variants if case.scenario == name)]
+    return ordered + [replace(plain[name], max_runs=1) for name in LIFECYCLE]

@@ -1,0 +1,36 @@
+"""The runs of each case, and their medians."""
+
+from statistics import median
+from typing import TypedDict
+
+
+class Run(TypedDict):
+    """What `belfry-bench --json` prints."""
+
+    figures: dict[str, float]
+    generator_is_bottleneck: bool
+
+
+class Results:
+    def __init__(self) -> None:
+        self.runs: dict[str, list[Run]] = {}
+
+    def __contains__(self, case: str) -> bool:
+        return case in self.runs
+
+    def add(self, case: str, run: Run) -> None:
+        self.runs.setdefault(case, []).append(run)
+
+    def median(self, case: str, figure: str) -> float:
+        return median(self._values(case, figure))
+
+    def ratios(self, case: str, baseline: str, figure: str) -> list[float]:
+        """One for each round. The machine's speed drifts, but little within a round."""
+        pairs = zip(self._values(case, figure), self._values(baseline, figure), strict=False)
+        return [value / base if base else float("inf") for value, base in pairs]
+
+    def is_generator_bound(self, case: str) -> bool:
+        return median(run["generator_is_bottleneck"] for run in self.runs[case]) >= 0.5
+
+    def _values(self, case: str, figure: str) -> list[float]:
+        return [run["figures"][figure] for run in self.runs[case]]

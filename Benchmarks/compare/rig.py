@@ -1,0 +1,159 @@
+"""Runs one case: a fresh server on one core, and belfry-bench on another."""
+
+import contextlib
+import json
+import os
+import platform
+import re
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from plan import Case
+from results import Run
+
+ROOT = Path(__file__).resolve().parents[2]
+HOST = "127.0.0.1"
+APP = {"APP_ID": "app-id", "APP_KEY": "app-key", "APP_SECRET": "app-secret"}
+START_SECONDS = 15
+RUN_SECONDS = 180
+
+Command = Sequence[str | Path]
+
+
+class RigError(Exception):
+    pass
+
+
+@dataclass
+class Rig:
+    belfry: Path
+    bench: Path
+    bun: Path
+    folder: Path
+    scale: float
+    has_run_peer: bool = False
+
+    def run(self, case: Case) -> Run:
+        self.has_run_peer |= case.is_peer
+        port = free_port()
+        with contextlib.ExitStack() as stack:
+            server = stack.enter_context(self._serving(case, port))
+            command = self._bench_command(case, port, server.pid)
+            bench = stack.enter_context(self._process(command, port, "bench"))
+            while case.scenario == "restart" and server.poll() is None and bench.poll() is None:
+                time.sleep(0.005)
+            # The bench has stopped the server. Start it again, as a supervisor would.
+            if case.scenario == "restart" and bench.poll() is None:
+                stack.enter_context(self._serving(case, port))
+            if bench.wait() != 0:
+                raise RigError(f"{case.name} failed:\n{self._log('bench')}{self._log('server')}")
+        run: Run = json.loads(self._log("bench").splitlines()[-1])
+        return run
+
+    def describe(self) -> str:
+        model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        gibibytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+        software = [f"Linux {platform.release().split('-')[0]}", version(self.belfry)]
+        if self.has_run_peer:
+            software.append(f"Bun {version(self.bun)}")
+        sharing = " With two workers, the server shares a core with the generator."
+        return (
+            f"Measured over loopback on {len(cores())} cores of"
+            f" {model[1] if model else platform.machine()} with {gibibytes:.0f} GiB:"
+            f" {', '.join(software)}.{sharing if len(cores()) < 3 else ''}"
+        )
+
+    def _server_command(self, case: Case) -> Command:
+        pinned = ["taskset", "-c", ",".join(cores()[: case.workers])]
+        if case.is_peer:
+            return [*pinned, self.bun.absolute(), ROOT / "Benchmarks/bun-peer.js"]
+        tls = [f"--tls-cert={self._certificate()}"] if case.tls else []
+        return [
+            *pinned,
+            self.belfry.absolute(),
+            f"--workers={case.workers}",
+            *tls,
+            *case.server_flags,
+        ]
+
+    def _bench_command(self, case: Case, port: int, pid: int) -> Command:
+        options = {
+            "url": f"{'wss' if case.tls else 'ws'}://{HOST}:{port}",
+            "pid": pid,
+            "connections": max(10, round(case.connections * self.scale)),
+            "seconds": max(0.4, case.seconds * self.scale),
+            "warm-up": 0.5 * self.scale,
+            "stall": 15 * self.scale,
+            "time-limit": RUN_SECONDS,
+        }
+        if case.tls:
+            options["ca-file"] = self._certificate()
+        if case.scenario == "restart":
+            options["restart"] = f"kill -TERM {pid}"
+        flags = [f"--{name}={value}" for name, value in options.items()]
+        pinned = ["taskset", "-c", cores()[-1]]
+        return [*pinned, self.bench.absolute(), case.scenario, "--json", *flags, *case.bench_flags]
+
+    @contextlib.contextmanager
+    def _serving(self, case: Case, port: int) -> Iterator[subprocess.Popen[bytes]]:
+        with self._process(self._server_command(case), port, "server") as server:
+            deadline = time.monotonic() + START_SECONDS
+            while not is_listening(port):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise RigError(f"no server started for {case.name}:\n{self._log('server')}")
+                time.sleep(0.005)
+            yield server
+
+    @contextlib.contextmanager
+    def _process(self, command: Command, port: int, name: str) -> Iterator[subprocess.Popen[bytes]]:
+        # The peer reads these names, and Belfry and the bench read them with a prefix.
+        settings = APP | {"PORT": str(port)}
+        environment = {
+            key: text for key, text in os.environ.items() if not key.startswith("BELFRY_")
+        }
+        environment |= settings | {f"BELFRY_{key}": text for key, text in settings.items()}
+        with (self.folder / f"{name}.log").open("wb") as log:
+            process = subprocess.Popen(
+                command, cwd=self.folder, env=environment, stdout=log, stderr=log
+            )
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()
+
+    def _log(self, name: str) -> str:
+        return (self.folder / f"{name}.log").read_text(errors="replace")[-4000:]
+
+    def _certificate(self) -> Path:
+        path = self.folder / "certificate.pem"
+        if not path.exists():
+            request = (
+                "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
+                f" -subj /CN=bench -addext subjectAltName=IP:{HOST}"
+            )
+            command: Command = [*request.split(), "-keyout", path, "-out", path]
+            subprocess.run(command, check=True, capture_output=True)
+        return path
+
+
+def cores() -> list[str]:
+    return [str(core) for core in sorted(os.sched_getaffinity(0))]
+
+
+def version(program: Path) -> str:
+    return subprocess.check_output([program.absolute(), "--version"], text=True).strip()
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0

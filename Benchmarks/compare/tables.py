@@ -1,0 +1,197 @@
+"""Results against their targets, as Markdown."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from results import Results
+
+FOOTNOTE = "† The generator was saturated, so the server can do more."
+
+
+@dataclass(frozen=True)
+class Measure:
+    figure: str
+    label: str
+    is_rate: bool = False
+
+
+@dataclass(frozen=True)
+class Target:
+    bound: float
+    is_minimum: bool = False
+    unit: str = "x"
+
+    def verdict(self, value: float) -> str:
+        is_met = value >= self.bound if self.is_minimum else value <= self.bound
+        sign = "≥" if self.is_minimum else "≤"
+        return f"{sign} {self.bound:g}{self.unit}: {'met' if is_met else '**missed**'}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scenario: str
+    measure: Measure
+    belfry: float
+    peer: float
+    ratio: float
+
+
+DELIVERIES = Measure("deliveries_per_s", "deliveries/s", is_rate=True)
+TRIGGERS = Measure("triggers_per_s", "triggers/s", is_rate=True)
+P99 = Measure("latency_p99_ms", "p99 latency, ms")
+DELIVERY_CPU = Measure("server_us_per_delivery", "CPU per delivery, µs")
+DELIVERY_BYTES = Measure("bytes_per_delivery", "bytes per delivery")
+CONNECT_CPU = Measure("server_us_per_connect", "CPU per connect, µs")
+MEMORY = Measure("server_bytes_per_connection", "bytes per connection")
+JOIN_COSTS = [
+    Measure("server_us_per_join", "CPU per join, µs"),
+    Measure("bytes_per_join", "bytes sent per join"),
+    Measure("server_ns_per_byte", "CPU per byte sent, ns"),
+    Measure("server_us_per_leave", "CPU per leave, µs"),
+]
+ALL_BACK = Measure("all_back_s", "until all are resubscribed, s")
+
+# A target in "x" is for the ratio to the peer. Any other is for Belfry's own figure.
+AGAINST_PEER: list[tuple[str, Measure, Target | None]] = [
+    ("fanout", DELIVERIES, Target(4, is_minimum=True)),
+    ("fanout", P99, Target(1)),
+    ("fanout", DELIVERY_CPU, None),
+    ("unicast", TRIGGERS, Target(2.5, is_minimum=True)),
+    ("unicast", DELIVERY_CPU, None),
+    ("paced", DELIVERY_CPU, Target(0.9)),
+    ("idle", MEMORY, Target(750, unit=" bytes")),
+    ("connect", CONNECT_CPU, Target(0.65)),
+]
+ALONE: list[tuple[str, Measure, Target | None]] = [
+    ("reconnect", ALL_BACK, Target(5, unit=" s")),
+    ("reconnect", Measure("bystander_p99_ms", "bystander's p99, ms"), Target(100, unit=" ms")),
+    ("restart", ALL_BACK, Target(5, unit=" s")),
+    (
+        "heartbeat",
+        Measure("latest_after_deadline_ms", "latest 4201 after its deadline, ms"),
+        Target(1000, unit=" ms"),
+    ),
+    *((scenario, measure, None) for scenario in ["presence", "rooms"] for measure in JOIN_COSTS),
+    (
+        "slow-readers",
+        Measure("rate_kept_percent", "rate that the others keep, %"),
+        Target(80, is_minimum=True, unit="%"),
+    ),
+    ("slow-readers", Measure("server_peak_before_mib", "peak memory before, MiB"), None),
+    ("slow-readers", Measure("server_peak_during_mib", "peak memory during, MiB"), None),
+    ("slow-readers", Measure("evicted_clients", "stalled readers evicted"), None),
+]
+VARIANTS = {
+    "fanout, TLS": [DELIVERIES, DELIVERY_CPU],
+    "fanout, compressed": [DELIVERIES, DELIVERY_CPU, DELIVERY_BYTES],
+    "idle, TLS": [MEMORY],
+    "fanout, two workers": [DELIVERIES],
+    "unicast, two workers": [TRIGGERS],
+    "fanout, plain send()": [DELIVERIES],
+    "paced, plain send()": [DELIVERY_CPU],
+}
+TENTHS = {
+    "fanout, tenth": [DELIVERY_CPU],
+    "unicast, tenth": [DELIVERY_CPU],
+    "paced, tenth": [DELIVERY_CPU],
+    "idle, tenth": [MEMORY],
+    "connect, tenth": [CONNECT_CPU],
+}
+
+
+def sections(results: Results) -> dict[str, str]:
+    """The text for each pair of markers in the page. It is empty if nothing of it was run."""
+    return {
+        "peer": against_peer(results),
+        "lifecycle": alone(results),
+        "variants": against_baseline(results, VARIANTS, "Variant", "Baseline"),
+        "tenth": against_baseline(results, TENTHS, "A tenth", "Full size"),
+    }
+
+
+def comparisons(results: Results) -> list[Comparison]:
+    """What the chart shows: the figures that have a target."""
+    return [
+        Comparison(
+            name,
+            measure,
+            belfry=results.median(name, measure.figure),
+            peer=results.median(f"{name}, Bun", measure.figure),
+            ratio=median(results.ratios(name, f"{name}, Bun", measure.figure)),
+        )
+        for name, measure, target in AGAINST_PEER
+        if target and f"{name}, Bun" in results
+    ]
+
+
+def against_peer(results: Results) -> str:
+    rows = []
+    for name, measure, target in AGAINST_PEER:
+        if (peer := f"{name}, Bun") not in results:
+            continue
+        ratio = median(results.ratios(name, peer, measure.figure))
+        own = results.median(name, measure.figure)
+        verdict = target.verdict(ratio if target.unit == "x" else own) if target else ""
+        rows.append(
+            [*label(results, name, measure), *versus(results, name, peer, measure), verdict]
+        )
+    return table(["Belfry", "Bun", "Ratio (range)", "Target"], rows)
+
+
+def alone(results: Results) -> str:
+    rows = [
+        [
+            *label(results, name, measure),
+            cell(results, name, measure),
+            target.verdict(results.median(name, measure.figure)) if target else "",
+        ]
+        for name, measure, target in ALONE
+        if name in results
+    ]
+    return table(["Belfry", "Target"], rows)
+
+
+def against_baseline(results: Results, cases: dict[str, list[Measure]], *headings: str) -> str:
+    rows = [
+        [*label(results, name, measure), *versus(results, name, name.partition(",")[0], measure)]
+        for name, measures in cases.items()
+        if name in results
+        for measure in measures
+    ]
+    return table([*headings, "Ratio (range)"], rows)
+
+
+def label(results: Results, case: str, measure: Measure) -> list[str]:
+    clients = results.median(case, "connections")
+    return [case, f"{clients:,.0f}", str(len(results.runs[case])), measure.label]
+
+
+def versus(results: Results, case: str, baseline: str, measure: Measure) -> list[str]:
+    ratios = results.ratios(case, baseline, measure.figure)
+    spread = f" ({min(ratios):.2f}-{max(ratios):.2f})" if len(ratios) > 1 else ""
+    cells = [cell(results, name, measure) for name in (case, baseline)]
+    return [*cells, f"{median(ratios):.2f}x{spread}"]
+
+
+def cell(results: Results, case: str, measure: Measure) -> str:
+    is_held_back = measure.is_rate and results.is_generator_bound(case)
+    return number(results.median(case, measure.figure)) + (" †" if is_held_back else "")
+
+
+def number(value: float) -> str:
+    """Three significant digits, which is more than the noise allows."""
+    rounded = float(f"{value:.3g}")
+    if rounded >= 1e6:
+        return f"{rounded / 1e6:g} M"
+    return f"{rounded / 1e3:g} k" if rounded >= 1e4 else f"{rounded:,g}"
+
+
+def table(headings: list[str], rows: list[list[str]]) -> str:
+    """Padded, so that it reads in a terminal too."""
+    if not rows:
+        return ""
+    rows = [["Scenario", "Clients", "Runs", "Figure", *headings], *rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    text = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    return f"{text}\n\n{FOOTNOTE}" if "†" in text else text
