@@ -3,7 +3,7 @@
 from tables import Comparison, number
 
 WIDTH, MARGIN, HEADER, ROW = 760, 24, 64, 62
-BAR_LEFT, BAR_WIDTH, BAR_HEIGHT = 250, 330, 17
+BAR_LEFT, BAR_WIDTH, BAR_HEIGHT = 205, 330, 17
 
 # It brings its own background, since a page's theme may differ from the system's.
 STYLE = """

@@ -81,7 +81,8 @@ final class Traffic {
     /// Nil if the next event has to wait.
     private var nextDueTime: Instant? {
         guard rate > 0 else { return crowd.checker.ledger.hasRoom(inWindow: window) ? .now : nil }
-        let due = startedAt + .nanoseconds(sentCount * 1_000_000_000 / rate)
+        // In the middle of its interval, so that none falls on the very end of a phase.
+        let due = startedAt + .nanoseconds((2 * sentCount + 1) * 500_000_000 / rate)
         return due <= .now ? due : nil
     }
 }
