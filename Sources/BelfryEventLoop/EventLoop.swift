@@ -20,8 +20,8 @@ package final class EventLoop {
 
     /// The time at which this turn began.
     package private(set) var now = Instant.now
-    /// How many of the streams that were open at `shutDownStreams` still are.
-    package internal(set) var drainingStreamCount = 0
+    /// Counts the streams that have been told to shut down, until they close. Loops may share one.
+    let drainingStreams: UsageCount
     /// Called when a stream's descriptor has been closed.
     package var onStreamClosed: () -> Void = {}
 
@@ -38,8 +38,8 @@ package final class EventLoop {
     private var slotsFreedThisTurn: [Int32] = []
     private var streamsToRevisit = Queue<TCPStream>()
 
-    package init(waker: Waker, usesIOUring: Bool) throws(SystemError) {
-        self.waker = waker
+    package init(waker: Waker, usesIOUring: Bool, drainingStreams: UsageCount = UsageCount()) throws(SystemError) {
+        (self.waker, self.drainingStreams) = (waker, drainingStreams)
         sends = SendBatch(ring: usesIOUring ? try? SendRing() : nil)
         poller = try Poller()
         try poller.add(waker.doorbell.descriptor, for: [.readable, .edgeTriggered], slot: Self.wakerSlot)
@@ -86,12 +86,7 @@ package final class EventLoop {
         setDeadline(now + delay, slot: timer.slot)
     }
 
-    package func shutDownStreams() {
-        let streams = sources.compactMap { $0 as? TCPStream }
-        drainingStreamCount = streams.count
-        for stream in streams { stream.isDraining = true }
-        for stream in streams { stream.handler?.shutDown() }
-    }
+    package var streams: [TCPStream] { sources.compactMap { $0 as? TCPStream } }
 
     // MARK: For sources
 

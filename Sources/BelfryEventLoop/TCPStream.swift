@@ -43,7 +43,7 @@ package final class TCPStream: EventSource {
     private var hasInputEnded = false
     private var handlerKnowsBlocked = false
     private var isAwaitingRevisit = false
-    var isDraining = false
+    private var isDraining = false
 
     /// Takes over the socket, even when it throws.
     package init(socket: Socket, on loop: EventLoop) throws(SystemError) {
@@ -182,6 +182,14 @@ package final class TCPStream: EventSource {
 
     // MARK: Closing
 
+    /// Asks the handler to wind up, and has the process wait for that before it exits.
+    package func shutDown() {
+        guard state != .closed, !isDraining else { return }
+        isDraining = true
+        loop.drainingStreams.acquire()
+        handler?.shutDown()
+    }
+
     /// Sends what has been written, and then closes.
     package func finish() {
         guard state != .failed else { return close() }
@@ -202,7 +210,7 @@ package final class TCPStream: EventSource {
         (state, held, tls, batchIndex) = (.closed, nil, nil, Self.notBatched)
         socket.close()
         loop.unregister(slot: slot)
-        if isDraining { loop.drainingStreamCount -= 1 }
+        if isDraining { loop.drainingStreams.release() }
         loop.onStreamClosed()
         handler.take()?.detached()
     }

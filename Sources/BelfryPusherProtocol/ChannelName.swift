@@ -33,7 +33,7 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
     package init(_ text: ByteSlice) throws(Refusal) {
         // A user id may have any characters.
         guard !text.hasPrefix(Self.toUserPrefix) else {
-            _ = try Member.id(from: text.dropFirst(Self.toUserPrefix.utf8CodeUnitCount))
+            _ = try Member.id(from: text.dropFirst(Self.toUserPrefix.utf8CodeUnitCount), in: "a channel name")
             name = ByteString(text)
             return
         }

@@ -18,19 +18,19 @@ package struct Member: Sendable {
         }
         let user = try JSONValue(object: channelData, named: "channel_data")
         guard let id = user["user_id"] else { throw Refusal("channel_data needs a user_id.") }
-        self.init(id: try Self.id(from: id), info: user["user_info"])
+        self.init(id: try Self.id(from: id, in: "channel_data"), info: user["user_info"])
     }
 
     init(id: ByteString, info: JSONValue?) { (self.id, self.info) = (id, info.map { RawJSON(Bytes($0.raw)) }) }
 
     /// The user 1 and the user "1" are the same.
-    static func id(from value: JSONValue) throws(Refusal) -> ByteString {
-        try id(from: value.kind == .number ? value.raw : value.string?.decoded ?? [])
+    static func id(from value: JSONValue, in place: StaticString) throws(Refusal) -> ByteString {
+        try id(from: value.kind == .number ? value.raw : value.string?.decoded ?? [], in: place)
     }
 
-    package static func id(from text: ByteSlice) throws(Refusal) -> ByteString {
+    package static func id(from text: ByteSlice, in place: StaticString) throws(Refusal) -> ByteString {
         guard text.isUTF8, (1...maxIDLength).contains(text.scalarCount) else {
-            throw Refusal("A user_id must be a number, or a string of 1 to \(maxIDLength) characters.")
+            throw Refusal("A user's id in \(place) must have 1 to \(maxIDLength) characters.")
         }
         return ByteString(text)
     }

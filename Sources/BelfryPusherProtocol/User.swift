@@ -23,7 +23,8 @@ package struct User: Sendable {
     package init(userData: ByteSlice, maxMemberBytes: Int) throws(Refusal) {
         let fields = try JSONValue(object: userData, named: "user_data")
         // SDKs read the id back from the acknowledgement, and give up on a number.
-        member = Member(id: try Member.id(from: fields.requiredString("id").decoded), info: fields["user_info"])
+        guard let id = fields["id"]?.string else { throw Refusal("user_data needs an \"id\" that is a string.") }
+        member = Member(id: try Member.id(from: id.decoded, in: "user_data"), info: fields["user_info"])
         let infoBytes = member.info?.text.count ?? 0
         guard infoBytes <= maxMemberBytes else {
             throw Refusal("user_info has \(infoBytes) bytes, over max_member_bytes (\(maxMemberBytes)).")
@@ -33,7 +34,7 @@ package struct User: Sendable {
         for (index, element) in list.elements.enumerated() {
             isWatchlistTruncated = index == Self.maxWatchlistCount
             if isWatchlistTruncated { break }
-            let id = try Member.id(from: element)
+            let id = try Member.id(from: element, in: "the watchlist")
             if !watchlist.contains(id) { watchlist.append(id) }
         }
     }

@@ -39,7 +39,8 @@ final class Node: Sendable {
     /// These hold no descriptor between requests, so they have a limit of the same size to themselves.
     let fallbackSessions = UsageCount()
     let publishingWorkers = UsageCount()
-    let undrainedWorkers = UsageCount()
+    /// What a shutdown waits for: each worker until it has told its streams, and then those streams.
+    let undrained = UsageCount()
 
     init(
         settings: ServerSettings, apps: AppRegistry, certificate: Certificate?, observer: (any ActivityObserver)?,

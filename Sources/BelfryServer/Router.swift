@@ -26,16 +26,24 @@ final class Router: HTTPService {
     }
 
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError) {
-        let segments = request.segments
         do {
-            // The prefix is optional, since a proxy may have removed it.
-            try route(
-                request, path: segments.dropFirst(segments.starts(with: prefix) ? prefix.count : 0), on: connection)
+            try route(request, path: removingPrefix(from: request.segments), on: connection)
         } catch {
             node.log.debug(
                 "refused a request",
                 ["path": request.path.prefix(256).text, "status": error.status.rawValue, "reason": error])
             throw error
+        }
+    }
+
+    /// A proxy may have removed the prefix already, and it may itself look like the start of a route.
+    private func removingPrefix(from segments: [ByteSlice]) -> Path {
+        guard !prefix.isEmpty, segments.count > prefix.count, segments.starts(with: prefix) else {
+            return segments[...]
+        }
+        switch segments[prefix.count] {
+        case "app", "apps", "users", "pusher", "up", "ready": return segments.dropFirst(prefix.count)
+        default: return segments[...]
         }
     }
 
@@ -57,6 +65,8 @@ final class Router: HTTPService {
             try limitAddress()
             try api.handle(request, appID: nil, path: path, on: connection)
         case ("app", 5), ("pusher", 6):
+            // It may carry a client's last events, so the process must not exit before it is answered.
+            if hub.isShuttingDown { connection.stream.shutDown() }
             fallbacks.handle(request, path: path.suffix(5), on: connection)
         case ("app", 2):
             throw HTTPError(

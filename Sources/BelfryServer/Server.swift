@@ -72,7 +72,7 @@ package final class Server {
         node.tellAllWorkers(.stopPublishing)
     }
 
-    package var isDrained: Bool { node.undrainedWorkers.count == 0 }
+    package var isDrained: Bool { node.fallbackSessions.count == 0 && node.undrained.count == 0 }
 
     /// The last step, drained or not. It blocks until what must outlive the process is on disk.
     package func finishShutdown() { webhooks?.stop() }

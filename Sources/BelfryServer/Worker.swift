@@ -26,16 +26,15 @@ final class Worker {
     private let doorway: Doorway
     private let fallbacks: FallbackSessions
     private var commands: [Command] = []
-    private var isDraining = false
 
     private var handle: Node.WorkerHandle { node.workers[index] }
 
     /// Whatever can fail happens on the calling thread, which then hands the loop over.
     static func start(index: Int, node: Node, listeners: [Socket]) throws(SystemError) {
         nonisolated(unsafe) let loop = try EventLoop(
-            waker: node.workers[index].waker, usesIOUring: node.settings.usesIOUring)
+            waker: node.workers[index].waker, usesIOUring: node.settings.usesIOUring, drainingStreams: node.undrained)
         node.publishingWorkers.acquire()
-        node.undrainedWorkers.acquire()
+        node.undrained.acquire()
         _ = try Thread(name: "belfry-\(index)") {
             Worker(index: index, node: node, loop: loop).run(listeners: listeners)
         }
@@ -64,10 +63,6 @@ final class Worker {
             commands.removeAll(keepingCapacity: true)
             let hasMoreToDeliver = hub.deliver()
             let hasMoreToSettle = fallbacks.settle()
-            if isDraining, loop.drainingStreamCount == 0, fallbacks.isEmpty {
-                isDraining = false
-                node.undrainedWorkers.release()
-            }
             return hasMoreToDeliver || hasMoreToSettle ? .now : hub.throttle.hasWaiters ? .inAMillisecond : .whenWoken
         }
     }
@@ -85,10 +80,10 @@ final class Worker {
             hub.isShuttingDown = true
             if node.publishingWorkers.release() == 0 { node.tellAllWorkers(.closeConnections) }
         case .closeConnections:
-            isDraining = true
             hub.seal()
-            loop.shutDownStreams()
+            for stream in loop.streams { stream.shutDown() }
             fallbacks.shutDown()
+            node.undrained.release()
         }
     }
 

@@ -19,6 +19,8 @@ package final class HTTPConnection: StreamHandler {
         case over
     }
 
+    private static var lastRequestTime: Duration { .milliseconds(150) }
+
     package let stream: TCPStream
     /// For a request that is answered much later: called if the peer leaves before the answer is complete.
     package var onHangUp: (() -> Void)?
@@ -110,7 +112,7 @@ package final class HTTPConnection: StreamHandler {
                 fail(error)
             }
         }
-        if case .reading = state, parser.isMidRequest, !isTimingRequest {
+        if case .reading = state, parser.isMidRequest, !isTimingRequest, !closesAfterAnswer {
             isTimingRequest = true
             stream.setDeadline(stream.loop.now + settings.requestTimeout)
         }
@@ -118,21 +120,23 @@ package final class HTTPConnection: StreamHandler {
 
     package func deadlinePassed() {
         guard case .reading = state else { return }
-        guard parser.isMidRequest else { return stream.close() }
+        guard parser.isMidRequest, !closesAfterAnswer else { return closeBetweenRequests() }
         let limit = settings.requestTimeout.secondsText
         fail(HTTPError(.requestTimeout, "The request was not complete within request_timeout (\(limit) s)."))
     }
 
     package func inputEnded() {
-        if onHangUp == nil { shutDown() } else { stream.close() }
+        closesAfterAnswer = true
+        if onHangUp != nil { stream.close() } else if case .reading = state { closeBetweenRequests() }
     }
 
+    /// A request may be on its way. It is better answered, even with a refusal, than cut off.
     package func shutDown() {
-        switch state {
-        case .answering, .streaming: closesAfterAnswer = true
-        case .reading, .over: stream.unsentByteCount > 0 ? stream.finish() : stream.close()
-        }
+        closesAfterAnswer = true
+        if case .reading = state { stream.setDeadline(stream.loop.now + Self.lastRequestTime) }
     }
+
+    private func closeBetweenRequests() { stream.unsentByteCount > 0 ? stream.finish() : stream.close() }
 
     package func writabilityChanged() {}
 

@@ -224,3 +224,15 @@ def test_a_client_that_stops_polling_is_forgotten(belfry):
 def test_a_waiting_request_outlives_the_http_timeouts(belfry, transport):
     app = belfry.serve_app(request_timeout=0.5, keep_alive_timeout=0.5, activity_timeout=1.5)
     assert fallback.connect(app, transport).session.receive() == "h"
+
+
+def test_a_shutdown_delivers_what_was_accepted_then_closes_with_4200(belfry, transport):
+    app = belfry.serve_app()
+    client = fallback.subscriber(app, transport, "news")
+    published = [load.large_data(number) for number in range(10)]
+    for data in published:
+        app.trigger("news", data=data)
+    app.server.process.terminate()
+    assert [client.receive().data for _ in published] == published
+    assert client.closing_code() == 4200
+    assert app.server.wait_for_exit() == 0

@@ -134,3 +134,9 @@ def test_a_client_behind_a_tcp_proxy_cannot_name_its_own_address(belfry):
     assert share_an_address(
         lambda n: app.via(preamble=header, headers={"X-Forwarded-For": f"192.0.2.{n}"})
     )
+
+
+def test_a_prefix_may_look_like_a_route(belfry):
+    app = belfry.serve_app(path_prefix="/app")
+    for route in [app, app.via(prefix="/app")]:
+        assert route.subscriber("news").pending() == []

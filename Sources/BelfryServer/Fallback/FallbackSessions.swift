@@ -10,8 +10,6 @@ final class FallbackSessions {
 
     init(entrance: ClientEntrance) { self.entrance = entrance }
 
-    var isEmpty: Bool { sessions.isEmpty }
-
     func handle(_ request: FallbackRequest) {
         switch (request.action, sessions[request.session]) {
         case (.receive(let httpRequest, _, _), let session?):

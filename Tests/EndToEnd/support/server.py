@@ -24,14 +24,14 @@ BANNER = re.compile(r"Belfry (\S+) is listening on (https?)://(\S+):(\d+)")
 
 
 class Server:
-    def __init__(self, directory, arguments, variables, terminal, options):
+    def __init__(self, directory, arguments, variables, terminal, wrapper, options):
         self.printed = ""
         self._streams = []
         self._log = directory / "stderr.log"
         self._stdout, child_stdout = pty.openpty() if terminal else os.pipe()
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [BINARY, *arguments],
+                [*wrapper, BINARY, *arguments],
                 env=environment(variables),
                 stdin=subprocess.DEVNULL,
                 stdout=child_stdout,
@@ -124,19 +124,19 @@ class Launcher(contextlib.ExitStack):
             timeout=PATIENCE,
         )
 
-    def start(self, *arguments, variables=None, terminal=False, **options):
+    def start(self, *arguments, variables=None, terminal=False, wrapper=(), **options):
         """Starts a server with exactly this command line. `options` go to `Popen`."""
         options["cwd"] = self.directory
-        server = Server(self._scratch(), arguments, variables, terminal, options)
+        server = Server(self._scratch(), arguments, variables, terminal, wrapper, options)
         self.callback(server.stop)
         server.wait_until_listening()
         return server
 
-    def serve(self, apps, **settings):
+    def serve(self, apps, wrapper=(), **settings):
         """Starts a server on a free port, from a config file."""
         config = self._scratch() / "belfry.json"
         config.write_text(json.dumps({"port": 0, "workers": 4, "apps": apps, **settings}))
-        return self.start("serve", "--config", config)
+        return self.start("serve", "--config", config, wrapper=wrapper)
 
     def serve_app(self, app=None, **settings):
         """Starts a server for one app, whose own settings are in `app`, and returns that app."""

@@ -1,0 +1,28 @@
+"""Valgrind counts the release binary's allocations."""
+
+import re
+
+EVENTS = 100
+
+
+def allocations(belfry, subscribers, events):
+    # Valgrind does not know io_uring.
+    app = belfry.serve_app(wrapper=["valgrind", "--undef-value-errors=no"], workers=1, io_uring=False)
+    clients = [app.subscriber("news") for _ in range(subscribers)]
+    for number in range(events):
+        app.trigger("news", data=str(number))
+    for client in clients:
+        assert [client.receive().data for _ in range(events)] == list(map(str, range(events)))
+        client.close()
+    app.server.stop()
+    return int(re.search(r"total heap usage: ([\d,]+) allocs", app.server.log)[1].replace(",", ""))
+
+
+def test_more_subscribers_add_no_allocation_to_an_event(belfry):
+    def per_event(subscribers):
+        fewer, more = (allocations(belfry, subscribers, count) for count in [5, 5 + EVENTS])
+        return (more - fewer) / EVENTS
+
+    alone, among_many = per_event(1), per_event(50)
+    assert alone > 1, "the count must see the request's own allocations"
+    assert among_many < alone + 1
