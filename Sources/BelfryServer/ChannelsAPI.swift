@@ -56,7 +56,8 @@ struct ChannelsAPI {
             case .channels: return try queries.listChannels(query)
             case .channel(let name): return try queries.describe(ChannelName(name), query)
             case .users(let name): return try queries.listUsers(of: ChannelName(name))
-            case .terminate(let userID): return try queries.terminateConnections(of: Member.id(from: userID, in: "the path"))
+            case .terminate(let userID):
+                return try queries.terminateConnections(of: Member.id(from: userID, in: "the path"))
             }
         } catch {
             throw HTTPError(.badRequest, error.description)

@@ -7,7 +7,9 @@ EVENTS = 100
 
 def allocations(belfry, subscribers, events):
     # Valgrind does not know io_uring.
-    app = belfry.serve_app(wrapper=["valgrind", "--undef-value-errors=no"], workers=1, io_uring=False)
+    app = belfry.serve_app(
+        wrapper=["valgrind", "--undef-value-errors=no"], workers=1, io_uring=False
+    )
     clients = [app.subscriber("news") for _ in range(subscribers)]
     for number in range(events):
         app.trigger("news", data=str(number))
