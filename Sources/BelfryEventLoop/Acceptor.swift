@@ -10,6 +10,10 @@ package final class Acceptor: EventSource {
     private let listener: Socket
     private let onAccept: (Result<Socket, SystemError>) -> Void
     private var slot: Int32 = 0
+    /// An `accept` that finds nothing still builds and destroys a socket. So the number tried in one turn follows demand,
+    /// and epoll reports any that are left.
+    private var expectedCount = 1
+    private var turnsWithoutMiss = 0
 
     @discardableResult
     package init(listener: Socket, on loop: EventLoop, onAccept: @escaping (Result<Socket, SystemError>) -> Void) {
@@ -19,14 +23,17 @@ package final class Acceptor: EventSource {
     }
 
     func becameReady(_ readiness: Readiness) {
-        for _ in 0..<Self.maxAcceptsPerTurn {
+        for count in 0..<expectedCount {
             do {
                 onAccept(.success(try listener.accept()))
             } catch {
                 if [EMFILE, ENFILE, ENOBUFS, ENOMEM].contains(error.code) { rest(after: error) }
+                (expectedCount, turnsWithoutMiss) = (max(1, count / 2), 0)
                 return
             }
         }
+        turnsWithoutMiss += 1
+        if turnsWithoutMiss.isMultiple(of: 4) { expectedCount = min(2 * expectedCount, Self.maxAcceptsPerTurn) }
     }
 
     func deadlinePassed() { watch() }

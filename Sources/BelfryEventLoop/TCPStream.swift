@@ -143,7 +143,8 @@ package final class TCPStream: EventSource {
     /// For a handler that leaves input unconsumed only to let other streams have their turn.
     package func resumeReadingNextTurn() { revisitLater() }
 
-    private func read() {
+    /// The loop calls this when the socket is readable. Whoever knows that it is, need not wait for that.
+    package func read() {
         do {
             let count = try socket.receive(into: &loop.readBuffer)
             guard count == 0 else { return takeIn(loop.readBuffer[..<count]) }

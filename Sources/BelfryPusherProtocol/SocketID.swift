@@ -8,8 +8,7 @@ package struct SocketID: Hashable, Sendable, CustomStringConvertible {
     private let first: UInt32
     private let second: UInt32
 
-    package init(using generator: inout some RandomNumberGenerator) {
-        let bits = generator.next()
+    package init(randomBits bits: UInt64) {
         (first, second) = (UInt32(bits >> 33), UInt32(bits & 0x7fff_ffff))
     }
 

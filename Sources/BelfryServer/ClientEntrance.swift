@@ -4,14 +4,18 @@ import BelfryEventLoop
 import BelfryHTTP
 import BelfryLogging
 import BelfryPusherProtocol
+import BelfrySystem
 import BelfryTransport
 import BelfryWebSocket
 
 /// Turns a request to connect into a client of an app, on any transport.
-struct ClientEntrance {
+final class ClientEntrance {
     let node: Node
     let loop: EventLoop
     let hub: Hub
+    private var generator = BufferedRandomGenerator()
+
+    init(node: Node, loop: EventLoop, hub: Hub) { (self.node, self.loop, self.hub) = (node, loop, hub) }
 
     /// A client is turned away only after the upgrade, since nothing but a close code stops an SDK from retrying.
     func admitWebSocket(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
@@ -52,7 +56,6 @@ struct ClientEntrance {
         guard node.hasRoomForClient else {
             throw Dismissal(.overCapacity, "The server has all the clients that its descriptor limit allows.")
         }
-        var generator = SystemRandomNumberGenerator()
-        return try Client(id: SocketID(using: &generator), app: app, hub: hub, transport: transport)
+        return try Client(id: SocketID(randomBits: generator.next()), app: app, hub: hub, transport: transport)
     }
 }

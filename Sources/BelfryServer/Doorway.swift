@@ -22,6 +22,8 @@ final class Doorway {
     func admit(_ socket: Socket) {
         let stream: TCPStream
         do { stream = try TCPStream(socket: socket, on: loop) } catch { return warn(error) }
+        // The listener holds a connection back until it has sent something.
+        defer { if stream.handler != nil { stream.read() } }
         var nothing = ByteSlice()
         guard expectsProxyHeader(from: socket) else { return serve(stream, peerAddress: nil, received: &nothing) }
         ProxyPreamble(stream: stream, context: context) { [self] result, rest in

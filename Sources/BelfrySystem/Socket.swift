@@ -20,6 +20,8 @@ package struct Socket: Sendable {
         socket.setOption(SO_REUSEADDR, level: SOL_SOCKET, to: 1)
         // Accepted sockets inherit this, which saves a call for each.
         socket.setOption(TCP_NODELAY, level: Int32(IPPROTO_TCP), to: 1)
+        // A connection is offered once its first bytes are there, or after a second. That saves a wake-up for each.
+        socket.setOption(TCP_DEFER_ACCEPT, level: Int32(IPPROTO_TCP), to: 1)
         if address.isIPv6 { socket.setOption(IPV6_V6ONLY, level: Int32(IPPROTO_IPV6), to: 0) }
         do {
             try systemCall { address.withSockaddr { bind(socket.descriptor.rawValue, $0, $1) } }

@@ -50,7 +50,8 @@ final class Broker {
     func connect(
         worker: Int = 0, app: Int = 0, framing: Framing = .webSocket, to channels: String..., as user: String? = nil
     ) throws -> Peer {
-        let peer = try Peer(id: SocketID(using: &generator), app: apps[app], hub: hubs[worker], framing: framing)
+        let peer = try Peer(
+            id: SocketID(randomBits: generator.next()), app: apps[app], hub: hubs[worker], framing: framing)
         for channel in channels { peer.subscribe(channel, as: user) }
         _ = peer.take()
         return peer

@@ -21,7 +21,7 @@ struct NameTests {
     @Test("A socket id survives being written and read")
     func socketID() throws {
         var generator = SeededGenerator(seed: 1)
-        for id in (0..<100).map({ _ in SocketID(using: &generator) }) {
+        for id in (0..<100).map({ _ in SocketID(randomBits: generator.next()) }) {
             #expect(try SocketID.parse(id.description.slice) == id)
         }
     }

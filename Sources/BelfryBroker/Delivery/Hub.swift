@@ -98,7 +98,7 @@ package final class Hub {
     /// A user's own subscriptions are never behind: the channel has events only when there are none.
     private func terminateUser(of identity: ChannelID) {
         var clients: [Client] = []
-        feeds.forEachFeed(of: identity) { clients += $0.caughtUp.filter(\.isUsersOwn).map(\.client) }
+        feeds.forEachFeed(of: identity) { clients += $0.caughtUp.all.filter(\.isUsersOwn).map(\.client) }
         for client in clients { client.dismiss(Dismissal(.unauthorized, "The app has ended this user's connections.")) }
     }
 

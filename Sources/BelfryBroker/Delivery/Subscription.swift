@@ -1,0 +1,62 @@
+import BelfryCore
+
+/// One client's place on one channel.
+final class Subscription {
+    enum State: UInt8 {
+        /// Waiting for the sequencer.
+        case joining
+        /// `position` is its index in the feed's list of those who have everything.
+        case caughtUp
+        /// `position` is its cursor in the feed's log.
+        case behind
+        case cancelled
+    }
+
+    let client: Client
+    let feed: Feed
+    /// Who the client is, on a presence channel.
+    let userID: ByteString?
+    /// Only the feed changes these two. They are plain values, so no access to them can span a call.
+    @exclusivity(unchecked) var position = 0
+    @exclusivity(unchecked) var state = State.joining
+    /// Whether the client is the user of this identity channel, and not a watcher.
+    let isUsersOwn: Bool
+
+    var bytesBehind: Int { state == .behind ? feed.byteCount(from: position) : 0 }
+
+    init(client: Client, feed: Feed, role: Join.Role) {
+        (self.client, self.feed) = (client, feed)
+        switch role {
+        case .subscriber: (userID, isUsersOwn) = (nil, false)
+        case .member(let member, _): (userID, isUsersOwn) = (member.id, false)
+        case .user: (userID, isUsersOwn) = (nil, true)
+        }
+    }
+}
+
+/// Subscriptions that know their own place in the list. Many channels have just one, and for them it allocates nothing.
+struct SubscriberList {
+    private var first: Subscription?
+    private var others: [Subscription] = []
+
+    var count: Int { first == nil ? 0 : 1 + others.count }
+    var all: [Subscription] { first.map { [$0] + others } ?? [] }
+
+    mutating func append(_ subscription: Subscription) {
+        subscription.position = count
+        if first == nil { first = subscription } else { others.append(subscription) }
+    }
+
+    mutating func remove(_ subscription: Subscription) {
+        guard let last = others.popLast() ?? first.take(), last !== subscription else { return }
+        last.position = subscription.position
+        if last.position == 0 { first = last } else { others[last.position - 1] = last }
+    }
+
+    mutating func removeAll(passingEachTo body: (Subscription) -> Void) {
+        if let first = first.take() { body(first) }
+        guard !others.isEmpty else { return }
+        others.forEach(body)
+        others.removeAll(keepingCapacity: true)
+    }
+}
