@@ -61,6 +61,29 @@ package struct JSONString: Sendable {
     }
 }
 
+extension JSONString {
+    /// Joins strings without escaping them again.
+    package struct Builder {
+        private var escaped: Bytes
+        private var decodedByteCount = 0
+
+        package init(capacity: Int) { escaped = Bytes(capacity: capacity) }
+
+        package var string: JSONString { JSONString(escaped: escaped[...], decodedByteCount: decodedByteCount) }
+
+        package mutating func append(_ piece: JSONString) {
+            escaped += piece.escaped
+            decodedByteCount += piece.decodedByteCount
+        }
+
+        /// For text that needs no escaping.
+        package mutating func append(plain text: StaticString) {
+            escaped.append(text)
+            decodedByteCount += text.utf8CodeUnitCount
+        }
+    }
+}
+
 extension Bytes {
     /// Appends UTF-8 text in the form it takes between JSON quotes.
     package mutating func append(jsonEscaped text: Span<UInt8>) {

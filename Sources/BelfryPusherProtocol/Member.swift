@@ -6,10 +6,12 @@ package struct Member: Sendable {
     private static var maxIDLength: Int { 200 }
 
     package let id: ByteString
-    let info: RawJSON?
+    /// JSON, escaped once more for an event's data. Every join sends every member, so that is done ahead.
+    private let idText: JSONString
+    private let infoText: JSONString
 
-    /// About what the member adds to a roster.
-    package var byteCount: Int { 2 * id.bytes.count + (info?.text.count ?? 0) + 16 }
+    /// What the member adds to a roster.
+    package var byteCount: Int { 2 * idText.escaped.count + infoText.escaped.count + 3 }
 
     /// Reads the `channel_data` that the app's backend signed.
     package init(channelData: ByteSlice, maxBytes: Int) throws(Refusal) {
@@ -21,7 +23,12 @@ package struct Member: Sendable {
         self.init(id: try Self.id(from: id, in: "channel_data"), info: user["user_info"])
     }
 
-    init(id: ByteString, info: JSONValue?) { (self.id, self.info) = (id, info.map { RawJSON(Bytes($0.raw)) }) }
+    init(id: ByteString, info: JSONValue?) {
+        var quotedID = Bytes()
+        id.write(to: &quotedID)
+        (self.id, idText) = (id, JSONString(encoding: quotedID[...]))
+        infoText = info.map { JSONString(encoding: $0.raw) } ?? JSONString("null")
+    }
 
     /// The user 1 and the user "1" are the same.
     static func id(from value: JSONValue, in place: StaticString) throws(Refusal) -> ByteString {
@@ -34,16 +41,39 @@ package struct Member: Sendable {
         }
         return ByteString(text)
     }
+
+    /// The data of a presence channel's acknowledgement.
+    static func roster(of members: [Member]) -> JSONString {
+        var data = JSONString.Builder(capacity: members.reduce(96) { $0 + $1.byteCount })
+        data.append(JSONString(#"{"presence":{"ids":["#))
+        for index in members.indices {
+            if index > 0 { data.append(plain: ",") }
+            data.append(members[index].idText)
+        }
+        data.append(JSONString(#"],"hash":{"#))
+        for index in members.indices {
+            if index > 0 { data.append(plain: ",") }
+            data.append(members[index].idText)
+            data.append(plain: ":")
+            data.append(members[index].infoText)
+        }
+        data.append(JSONString(#"},"count":\#(members.count)}}"#))
+        return data.string
+    }
+
+    fileprivate var channelData: JSONString {
+        var data = JSONString.Builder(capacity: byteCount + 32)
+        for piece in [JSONString(#"{"user_id":"#), idText, JSONString(#","user_info":"#), infoText] {
+            data.append(piece)
+        }
+        data.append(plain: "}")
+        return data.string
+    }
 }
 
 extension Event {
     package static func memberAdded(_ member: Member) -> Event {
-        Event(
-            name: JSONString("pusher_internal:member_added"),
-            data: JSONString { data in
-                data.add("user_id", member.id)
-                data.add("user_info", member.info)
-            })
+        Event(name: JSONString("pusher_internal:member_added"), data: member.channelData)
     }
 
     package static func memberRemoved(_ userID: ByteString) -> Event {

@@ -37,7 +37,7 @@ package enum ServerMessage {
 
     /// On a presence channel, with its members.
     package static func subscriptionSucceeded(_ channel: ChannelName, members: [Member]?) -> Bytes {
-        Event(name: subscriptionSucceededName, data: members.map(roster) ?? emptyObject).message(on: channel)
+        Event(name: subscriptionSucceededName, data: members.map(Member.roster) ?? emptyObject).message(on: channel)
     }
 
     /// pusher-js and Laravel Echo hand this to the channel's own error callback.
@@ -51,18 +51,6 @@ package enum ServerMessage {
             json.add("event", "pusher:subscription_error")
             json.add("channel", channel)
             json.add("data", data)
-        }
-    }
-
-    private static func roster(_ members: [Member]) -> JSONString {
-        JSONString { data in
-            data.addObject("presence") { presence in
-                presence.addArray("ids", members.lazy.map(\.id))
-                presence.addObject("hash") { hash in
-                    for member in members { hash.add(member.id, member.info) }
-                }
-                presence.add("count", members.count)
-            }
         }
     }
 }

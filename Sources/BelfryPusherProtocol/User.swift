@@ -25,7 +25,7 @@ package struct User: Sendable {
         // SDKs read the id back from the acknowledgement, and give up on a number.
         guard let id = fields["id"]?.string else { throw Refusal("user_data needs an \"id\" that is a string.") }
         member = Member(id: try Member.id(from: id.decoded, in: "user_data"), info: fields["user_info"])
-        let infoBytes = member.info?.text.count ?? 0
+        let infoBytes = fields["user_info"]?.raw.count ?? 0
         guard infoBytes <= maxMemberBytes else {
             throw Refusal("user_info has \(infoBytes) bytes, over max_member_bytes (\(maxMemberBytes)).")
         }
