@@ -71,4 +71,6 @@ def cases() -> list[Case]:
     for name in MAIN:
         peer = replace(plain[name], name=f"{name}, Bun", groups={name}, is_peer=True)
         ordered += [peer, plain[name], *(case for case in variants if case.scenario == name)]
-    return ordered + [replace(plain[name], max_runs=1) for name in LIFECYCLE]
+    # Only slow-readers compares two rates, which one run cannot settle.
+    once = [replace(plain[name], max_runs=1) for name in LIFECYCLE if name != "slow-readers"]
+    return [*ordered, *once, plain["slow-readers"]]
