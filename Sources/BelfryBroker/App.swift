@@ -2,32 +2,36 @@ import BelfryCore
 import BelfryPusherProtocol
 import Synchronization
 
-/// A tenant. Apps share nothing: not channels, not users, not limits.
+/// A tenant, with its settings as they were at one moment. Apps share nothing: not channels, not users, not limits.
 package final class App: Sendable {
-    private static let numbers = Mutex<[ByteString: UInt32]>([:])
+    /// What stays when the settings are reloaded.
+    private final class Identity: Sendable {
+        private static let count = Atomic<UInt32>(0)
+
+        let number = Identity.count.wrappingAdd(1, ordering: .relaxed).newValue
+        let connections = UsageCount()
+        let requestRate = Mutex(RateLimiter())
+    }
 
     package let settings: AppSettings
-    /// Stands for the id for as long as the process runs.
-    fileprivate let number: UInt32
     package let credentials: Credentials
     package let origins: OriginPolicy
-    let connections = UsageCount()
-    private let requestRate = Mutex(RateLimiter())
+    let resumeKey: ResumeTokenKey
+    private let identity: Identity
 
-    package init(_ settings: AppSettings) {
-        self.settings = settings
-        number = Self.numbers.withLock { numbers in
-            let number = numbers[settings.id] ?? UInt32(numbers.count)
-            numbers[settings.id] = number
-            return number
-        }
+    package init(_ settings: AppSettings, replacing earlier: App? = nil) {
+        (self.settings, identity) = (settings, earlier?.identity ?? Identity())
         credentials = Credentials(key: settings.key, secret: settings.secret)
         origins = OriginPolicy(allowing: settings.allowedOrigins)
+        resumeKey = ResumeTokenKey(appID: settings.id, credentials: credentials)
     }
+
+    var connections: UsageCount { identity.connections }
+    fileprivate var number: UInt32 { identity.number }
 
     package func admitRequest(at now: Instant) -> Bool {
         guard let rate = settings.maxRequestsPerSecond else { return true }
-        return requestRate.withLock { $0.admit(perSecond: rate, at: now) }
+        return identity.requestRate.withLock { $0.admit(perSecond: rate, at: now) }
     }
 
     package func channel(_ name: ChannelName) -> ChannelID { ChannelID(app: number, name: name) }

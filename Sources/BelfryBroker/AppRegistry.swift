@@ -5,8 +5,8 @@ package final class AppRegistry: Sendable {
     private let byKey: [ByteString: App]
 
     /// Ids and keys must be unique.
-    package init(_ settings: [AppSettings]) {
-        let apps = settings.map(App.init)
+    package init(_ settings: [AppSettings], replacing earlier: AppRegistry? = nil) {
+        let apps = settings.map { App($0, replacing: earlier?.byID[$0.id]) }
         byID = Dictionary(uniqueKeysWithValues: apps.map { ($0.settings.id, $0) })
         byKey = Dictionary(uniqueKeysWithValues: apps.map { ($0.settings.key, $0) })
     }

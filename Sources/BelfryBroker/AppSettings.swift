@@ -11,6 +11,8 @@ package struct AppSettings: Equatable, Sendable {
     package var requiresAuthorizedConnections = false
     package var authorizationTimeout = Duration.seconds(30)
     package var cacheLifetime = Duration.seconds(1800)
+    package var historyEvents = 100
+    package var historyLifetime = Duration.seconds(120)
     /// Empty allows any.
     package var allowedOrigins: [String] = []
     package var webhooks: [WebhookSettings] = []

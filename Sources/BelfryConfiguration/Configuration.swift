@@ -11,6 +11,11 @@ package struct Configuration: Equatable, Sendable {
     /// Set when no app was configured, so that the only one is Belfry's own.
     package var generatedApp: GeneratedApp?
 
+    /// Takes the arguments of `serve`.
+    package init(arguments: [String], environment: [String: String]) throws(ConfigurationError) {
+        try self.init(flags: Flags(arguments), variables: Variables(environment))
+    }
+
     init(flags: Flags, variables: Variables) throws(ConfigurationError) {
         let file = try (flags.configPath ?? variables.configPath).map(SettingsFile.init(path:)) ?? SettingsFile()
         (server, warnings) = (file.server, variables.warnings)

@@ -24,6 +24,7 @@ package struct ServerSettings: Equatable, Sendable {
     package var activityTimeout = Duration.seconds(30)
     package var pongTimeout = Duration.seconds(30)
     package var drainTime = Duration.seconds(10)
+    package var spreadsCloses = false
     package var requestTimeout = Duration.seconds(30)
     package var keepAliveTimeout = Duration.seconds(120)
 
@@ -33,6 +34,7 @@ package struct ServerSettings: Equatable, Sendable {
     package var maxBacklogBytes = 8 << 20
     package var maxTotalBacklogBytes = 512 << 20
     package var maxCacheBytes = 256 << 20
+    package var maxHistoryBytes = 256 << 20
     package var maxAddressRequestsPerSecond: Int?
 
     package var caFile: String?

@@ -6,11 +6,13 @@ package struct Setting<Owner: SettingsGroup> {
     /// Whether the flag may stand without a value.
     let isSwitch: Bool
     let assign: (SettingInput, inout Owner) throws(ConfigurationError) -> Void
-    private let show: (Owner) -> String
+    let show: (Owner) -> String
+    let copy: (_ from: Owner, _ to: inout Owner) -> Void
 
     init<Value>(_ name: String, _ field: WritableKeyPath<Owner, Value>, _ type: SettingType<Value>, _ summary: String) {
         (self.name, self.summary, placeholder, isSwitch) = (name, summary, type.placeholder, Value.self == Bool.self)
         show = { type.show($0[keyPath: field]) }
+        copy = { $1[keyPath: field] = $0[keyPath: field] }
         assign = { input, owner throws(ConfigurationError) in
             guard let value = try type.read(input) else {
                 throw input.refusal(expecting: type.expectation, showsValue: !type.mayHoldSecret)

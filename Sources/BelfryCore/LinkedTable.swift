@@ -17,6 +17,11 @@ package struct LinkedTable<Key: Hashable, Value> {
     package var count: Int { nodes.count }
     package var oldest: (key: Key, value: Value)? { oldestIndex.map { (nodes[$0].key, nodes[$0].value) } }
 
+    package var oldestFirst: [(key: Key, value: Value)] {
+        guard let oldestIndex else { return [] }
+        return sequence(first: oldestIndex) { nodes[$0].newer }.map { (nodes[$0].key, nodes[$0].value) }
+    }
+
     package subscript(key: Key) -> Value? { indices[key].map { nodes[$0].value } }
 
     /// Makes the entry the newest. Returns the value that it replaces.

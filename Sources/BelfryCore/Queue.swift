@@ -13,6 +13,15 @@ package struct Queue<Element> {
     @inlinable
     package var first: Element? { isEmpty ? nil : ring[head] }
 
+    /// Counted from the first.
+    @inlinable
+    package subscript(offset: Int) -> Element {
+        guard offset < count, let element = ring[(head + offset) & (ring.count - 1)] else {
+            preconditionFailure("Out of range.")
+        }
+        return element
+    }
+
     @inlinable
     package mutating func append(_ element: Element) {
         if count == ring.count { grow() }

@@ -22,6 +22,11 @@ package final class Acceptor: EventSource {
         watch()
     }
 
+    package func stop() {
+        loop.poller.remove(listener.descriptor)
+        loop.unregister(slot: slot)
+    }
+
     func becameReady(_ readiness: Readiness) {
         for count in 0..<expectedCount {
             do {

@@ -8,8 +8,8 @@ package struct HTTPRequestParser {
         case request(HTTPRequest)
     }
 
-    private let maxHeaderBytes: Int
-    private let maxBodyBytes: Int
+    package var maxHeaderBytes: Int
+    package var maxBodyBytes: Int
     private var head = HeadReader()
     private var request: RequestHead?
     private var body = BodyReader()

@@ -12,8 +12,8 @@ package final class Lane {
         case backingOff(until: Instant)
     }
 
-    private let destination: any Destination
-    private let maxBytes: Int
+    var destination: any Destination
+    var maxBytes: Int
     private let log: Logger
     private var state = State.ready
     private var failuresInARow = 0

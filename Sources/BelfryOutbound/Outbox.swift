@@ -23,21 +23,28 @@ package final class Outbox {
     private static var intervalAfterFailure: Duration { .seconds(1) }
 
     /// In the order of the destinations.
-    package let lanes: [Lane]
+    package private(set) var lanes: [Lane] = []
+    private let maxBytes: Int
     private let storage: Storage
     private let log: Logger
     private var nextCommit = Instant.zero
     private var isDiskFailing = false
 
+    package init(maxBytes: Int, storage: Storage, log: Logger) {
+        (self.maxBytes, self.storage, self.log) = (maxBytes, storage, log)
+    }
+
     /// Each destination gets an equal share of `maxBytes`, so that a dead one cannot crowd out the rest. Jobs for any
     /// other destination are deleted.
-    package init(destinations: [any Destination], maxBytes: Int, storage: Storage, log: Logger) throws(StorageError) {
-        (self.storage, self.log) = (storage, log)
+    package func setDestinations(_ destinations: [any Destination]) throws(StorageError) {
         var unclaimed = try storage.jobs.summaries()
+        let existing = Dictionary(lanes.map { ($0.destination.laneName, $0) }) { first, _ in first }
         lanes = destinations.map { destination in
-            let name = destination.laneName
+            let (name, share) = (destination.laneName, maxBytes / destinations.count)
             let queue = JobQueue(lane: name, table: storage.jobs, saved: unclaimed.removeValue(forKey: name))
-            return Lane(destination: destination, queue: queue, maxBytes: maxBytes / destinations.count, log: log)
+            let lane = existing[name] ?? Lane(destination: destination, queue: queue, maxBytes: share, log: log)
+            (lane.destination, lane.maxBytes) = (destination, share)
+            return lane
         }
         for (name, summary) in unclaimed {
             log.warning("dropped deliveries to an endpoint that is no longer configured", ["count": summary.count])

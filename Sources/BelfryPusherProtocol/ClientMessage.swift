@@ -44,10 +44,12 @@ package struct SubscribeRequest: Sendable {
     package let channel: JSONString
     package let auth: ByteSlice?
     package let channelData: ByteSlice?
+    package private(set) var resume: ResumeRequest?
 
     init(data: JSONValue) throws(Refusal) {
         channel = try data.requiredString("channel")
         auth = try data.optionalString("auth")?.decoded
         channelData = data["channel_data"].map { $0.string?.decoded ?? $0.raw }.flatMap { $0.isEmpty ? nil : $0 }
+        if let fields = data["resume"] { resume = try ResumeRequest(fields) }
     }
 }

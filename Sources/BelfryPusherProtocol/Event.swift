@@ -21,6 +21,13 @@ package struct Event: Sendable {
         self.init(name: name, data: data.map { $0.string ?? JSONString(encoding: $0.raw) } ?? JSONString("{}"))
     }
 
+    /// Reads back what `message(on:)` wrote.
+    package init?(message: JSONValue) {
+        guard let name = message["event"]?.string, let data = message["data"]?.string else { return nil }
+        self.init(name: name, data: data)
+        userID = message["user_id"]?.string.map { ByteString($0.decoded) }
+    }
+
     package func checkSize(maxBytes: Int) throws(Refusal) {
         guard data.decodedByteCount <= maxBytes else {
             throw Refusal("The event's data has \(data.decodedByteCount) bytes, over max_event_bytes (\(maxBytes)).")
@@ -37,7 +44,7 @@ package struct Event: Sendable {
         return copy
     }
 
-    package func message(on channel: ChannelName?) -> Bytes {
+    package func message(on channel: ChannelName?, offset: Int? = nil) -> Bytes {
         var output = Bytes(capacity: byteCount + (channel?.byteCount ?? 0))
         output.append(#"{"event":""#)
         output += name.escaped
@@ -51,7 +58,13 @@ package struct Event: Sendable {
             output.append(#"","user_id":""#)
             output.append(jsonEscaped: userID.bytes.span)
         }
-        output.append(#""}"#)
+        if let offset {
+            output.append(#"","offset":"#)
+            output.append(decimal: offset)
+            output.append("}")
+        } else {
+            output.append(#""}"#)
+        }
         return output
     }
 }

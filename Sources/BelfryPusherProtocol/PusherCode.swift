@@ -31,5 +31,6 @@ package struct Dismissal: Error, Equatable, Sendable {
 
     package init(_ code: PusherCode, _ message: String) { (self.code, self.message) = (code, message) }
 
+    package static let appDisabled = Dismissal(.appDisabled, "This app is disabled.")
     package static let restarting = Dismissal(.reconnect, "The server is restarting. Reconnect.")
 }

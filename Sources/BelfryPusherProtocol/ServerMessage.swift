@@ -36,8 +36,21 @@ package enum ServerMessage {
     }
 
     /// On a presence channel, with its members.
-    package static func subscriptionSucceeded(_ channel: ChannelName, members: [Member]?) -> Bytes {
-        Event(name: subscriptionSucceededName, data: members.map(Member.roster) ?? emptyObject).message(on: channel)
+    package static func subscriptionSucceeded(_ channel: ChannelName, members: [Member]?, resume: ResumeAnswer? = nil)
+        -> Bytes
+    {
+        var message = Event(name: subscriptionSucceededName, data: members.map(Member.roster) ?? emptyObject).message(
+            on: channel)
+        guard let resume else { return message }
+        message.removeLast()
+        message.append(#","resume":"#)
+        message += JSONWriter.object { json in
+            json.add("token", resume.token)
+            json.add("offset", resume.offset)
+            json.add("recovered", resume.isRecovered)
+        }
+        message.append("}")
+        return message
     }
 
     /// pusher-js and Laravel Echo hand this to the channel's own error callback.

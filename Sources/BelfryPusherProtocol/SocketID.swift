@@ -12,6 +12,10 @@ package struct SocketID: Hashable, Sendable, CustomStringConvertible {
         (first, second) = (UInt32(bits >> 33), UInt32(bits & 0x7fff_ffff))
     }
 
+    init(bits: UInt64) { (first, second) = (UInt32(bits >> 32), UInt32(truncatingIfNeeded: bits)) }
+
+    var bits: UInt64 { UInt64(first) << 32 | UInt64(second) }
+
     /// Returns nil for a well-formed id that no connection here can have.
     package static func parse(_ text: ByteSlice) throws(Refusal) -> SocketID? {
         var second = text

@@ -1,3 +1,4 @@
+import BelfryConfiguration
 import BelfryCore
 import BelfryLogging
 import BelfrySystem
@@ -11,7 +12,24 @@ final class Certificate: Sendable {
     /// Comparing contents, not dates, also notices a swapped symbolic link and a restored backup.
     private let lastContents: Mutex<[Bytes?]>
 
-    init(certificatePath: String, keyPath: String?) throws(TLSError) {
+    /// Returns nil when the settings name none.
+    static func load(_ settings: ServerSettings, log: Logger) throws(StartupError) -> Certificate? {
+        guard let path = settings.tlsCertificatePath else {
+            guard settings.tlsKeyPath == nil else {
+                throw StartupError(description: "tls_key is set, but tls_cert is not")
+            }
+            return nil
+        }
+        do {
+            let certificate = try Certificate(certificatePath: path, keyPath: settings.tlsKeyPath)
+            if certificate.current.isExpired { log.warning("the certificate has expired") }
+            return certificate
+        } catch {
+            throw StartupError(description: error.description)
+        }
+    }
+
+    private init(certificatePath: String, keyPath: String?) throws(TLSError) {
         paths = (certificatePath, keyPath ?? certificatePath)
         lastContents = Mutex(Self.contents(of: paths))
         context = Mutex(try TLSContext(certificatePath: paths.certificate, keyPath: paths.key))

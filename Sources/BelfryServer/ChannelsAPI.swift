@@ -34,9 +34,9 @@ struct ChannelsAPI {
         }
     }
 
-    let apps: AppRegistry
-    let hub: Hub
-    let pathPrefix: ByteSlice
+    let context: WorkerContext
+
+    private var hub: Hub { context.hub }
 
     /// Without an id, the app is the one whose key the request bears.
     func handle(_ request: HTTPRequest, appID: ByteSlice?, path: Path, on connection: HTTPConnection) throws(HTTPError)
@@ -66,13 +66,14 @@ struct ChannelsAPI {
     }
 
     private func authenticate(_ request: HTTPRequest, query: HTTPQuery, appID: ByteSlice?) throws(HTTPError) -> App {
+        let apps = context.policy.apps
         guard let app = appID.map(apps.app(id:)) ?? apps.app(key: query["auth_key"] ?? []) else {
             guard let appID else { throw HTTPError(.unauthorized, "auth_key is not the key of any app.") }
             throw HTTPError(.notFound, "No app has the id \(appID.quoted).")
         }
         do {
             try app.credentials.authenticate(
-                request, query: query, pathPrefix: pathPrefix, unixSeconds: WallClock.unixSeconds)
+                request, query: query, pathPrefix: context.policy.pathPrefix, unixSeconds: WallClock.unixSeconds)
         } catch {
             throw HTTPError(.unauthorized, error.description)
         }

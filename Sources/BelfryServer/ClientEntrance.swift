@@ -10,17 +10,16 @@ import BelfryWebSocket
 
 /// Turns a request to connect into a client of an app, on any transport.
 final class ClientEntrance {
-    let node: Node
-    let loop: EventLoop
-    let hub: Hub
+    private let context: WorkerContext
     private var generator = BufferedRandomGenerator()
 
-    init(node: Node, loop: EventLoop, hub: Hub) { (self.node, self.loop, self.hub) = (node, loop, hub) }
+    init(context: WorkerContext) { self.context = context }
 
     /// A client is turned away only after the upgrade, since nothing but a close code stops an SDK from retrying.
     func admitWebSocket(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
         let handshake = try WebSocketHandshake(
-            accepting: request, subprotocols: ProtocolVersion.subprotocols, allowsCompression: node.settings.compresses)
+            accepting: request, subprotocols: ProtocolVersion.subprotocols,
+            allowsCompression: context.policy.settings.compresses)
         let webSocket = connection.upgrade(with: handshake)
         let isAppPath = path.count == 2 && path.first.map { $0 == "app" } == true
         webSocket.delegate = admit(request, key: isAppPath ? path.last : nil, transport: webSocket)
@@ -30,14 +29,14 @@ final class ClientEntrance {
     func admit(_ request: HTTPRequest, key: ByteSlice?, transport: any ClientTransport) -> Client? {
         do {
             let client = try makeClient(request, key: key, transport: transport)
-            client.greet(activityTimeout: node.settings.activityTimeout)
+            client.greet(activityTimeout: context.policy.settings.activityTimeout)
             if client.app.settings.requiresAuthorizedConnections {
-                loop.schedule(after: client.app.settings.authorizationTimeout, client.dismissUnlessAuthorized)
+                context.loop.schedule(after: client.app.settings.authorizationTimeout, client.dismissUnlessAuthorized)
             }
             return client
         } catch {
-            node.log.debug("refused a client", ["code": Int(error.code.rawValue), "reason": error.message])
-            hub.turnAway(transport, error)
+            context.node.log.debug("refused a client", ["code": Int(error.code.rawValue), "reason": error.message])
+            context.hub.turnAway(transport, error)
             return nil
         }
     }
@@ -46,16 +45,16 @@ final class ClientEntrance {
         -> Client
     {
         guard let key else { throw Dismissal(.pathNotFound, "Connect to /app/KEY, not \(request.path.quoted).") }
-        guard let app = node.apps.app(key: key) else {
+        guard let app = context.policy.apps.app(key: key) else {
             throw Dismissal(.unknownApp, "No app has the key \(key.quoted).")
         }
         try ProtocolVersion.check(in: HTTPQuery(request.query))
         try app.origins.check(request.headers["origin"])
         // Not 4200, or the client would be back at once, again and again.
-        guard !hub.isShuttingDown else { throw Dismissal(.overCapacity, "The server is shutting down.") }
-        guard node.hasRoomForClient else {
+        guard !context.isLeaving else { throw Dismissal(.overCapacity, "The server is shutting down.") }
+        guard context.node.hasRoomForClient else {
             throw Dismissal(.overCapacity, "The server has all the clients that its descriptor limit allows.")
         }
-        return try Client(id: SocketID(randomBits: generator.next()), app: app, hub: hub, transport: transport)
+        return try Client(id: SocketID(randomBits: generator.next()), app: app, hub: context.hub, transport: transport)
     }
 }

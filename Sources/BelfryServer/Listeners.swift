@@ -1,9 +1,24 @@
 import BelfrySystem
 
-/// One listening socket for each address of a host, all on the same port.
+/// The listening sockets: inherited ones, or one for each address of a host, all on the same port.
 struct Listeners {
     private(set) var sockets: [Socket] = []
     private(set) var addresses: [SocketAddress] = []
+    private(set) var areInherited = false
+
+    /// Those from socket activation, if there are any.
+    static func inherited() throws(StartupError) -> Listeners? {
+        do {
+            let sockets = try Socket.inheritedListeners(environment: Process.environment)
+            return sockets.isEmpty ? nil : Listeners(inherited: sockets)
+        } catch {
+            throw StartupError(description: "LISTEN_FDS must name listening TCP sockets: \(error)")
+        }
+    }
+
+    private init(inherited: [Socket]) {
+        (sockets, addresses, areInherited) = (inherited, inherited.compactMap(\.localAddress), true)
+    }
 
     init(host: String, port: Int) throws(StartupError) {
         let candidates: [SocketAddress]

@@ -11,25 +11,21 @@ typealias Path = ArraySlice<ByteSlice>
 
 /// Sends each of one worker's requests to the part that answers it.
 final class Router: HTTPService {
-    private let node: Node
-    private let hub: Hub
-    private let prefix: [ByteSlice]
+    private let context: WorkerContext
     private let entrance: ClientEntrance
     private let api: ChannelsAPI
     private let fallbacks: FallbackGateway
 
-    init(entrance: ClientEntrance, worker: Int) {
-        (node, hub, self.entrance) = (entrance.node, entrance.hub, entrance)
-        prefix = node.settings.pathPrefix.split(separator: "/").map { ByteSlice($0.utf8) }
-        api = ChannelsAPI(apps: node.apps, hub: hub, pathPrefix: ByteSlice(node.settings.pathPrefix.utf8))
-        fallbacks = FallbackGateway(node: node, worker: worker)
+    init(context: WorkerContext, entrance: ClientEntrance) {
+        (self.context, self.entrance) = (context, entrance)
+        (api, fallbacks) = (ChannelsAPI(context: context), FallbackGateway(context: context))
     }
 
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError) {
         do {
             try route(request, path: removingPrefix(from: request.segments), on: connection)
         } catch {
-            node.log.debug(
+            context.node.log.debug(
                 "refused a request",
                 ["path": request.path.prefix(256).text, "status": error.status.rawValue, "reason": error])
             throw error
@@ -38,6 +34,7 @@ final class Router: HTTPService {
 
     /// A proxy may have removed the prefix already, and it may itself look like the start of a route.
     private func removingPrefix(from segments: [ByteSlice]) -> Path {
+        let prefix = context.policy.prefixSegments
         guard !prefix.isEmpty, segments.count > prefix.count, segments.starts(with: prefix) else {
             return segments[...]
         }
@@ -49,8 +46,8 @@ final class Router: HTTPService {
 
     private func route(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
         func limitAddress() throws(HTTPError) {
-            try node.addresses.admit(
-                node.addresses.address(of: request, on: connection), at: connection.stream.loop.now)
+            let addresses = context.policy.addresses
+            try addresses.admit(addresses.address(of: request, on: connection), at: context.loop.now)
         }
         if WebSocketHandshake.isRequested(by: request) {
             try limitAddress()
@@ -66,7 +63,7 @@ final class Router: HTTPService {
             try api.handle(request, appID: nil, path: path, on: connection)
         case ("app", 5), ("pusher", 6):
             // It may carry a client's last events, so the process must not exit before it is answered.
-            if hub.isShuttingDown { connection.stream.shutDown() }
+            if context.hub.isShuttingDown { connection.stream.shutDown() }
             fallbacks.handle(request, path: path.suffix(5), on: connection)
         case ("app", 2):
             throw HTTPError(
@@ -77,7 +74,7 @@ final class Router: HTTPService {
             connection.respond(HTTPResponse(.ok, text: "OK"))
         case ("ready", 1):
             try request.requireGet()
-            guard !hub.isShuttingDown else { throw .shuttingDown }
+            guard !context.isLeaving else { throw .shuttingDown }
             connection.respond(HTTPResponse(.ok, text: "OK"))
         default:
             throw .noRoute(for: request)

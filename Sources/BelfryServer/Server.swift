@@ -9,52 +9,41 @@ package struct StartupError: Error, CustomStringConvertible {
     package let description: String
 }
 
-/// A running Belfry: its listening sockets and its worker threads.
+/// A running Belfry: its listening sockets and its worker threads. Only the main thread uses it.
 package final class Server {
     package static var tickInterval: Duration { .milliseconds(500) }
+    /// Even in a hurry, the workers get this long to send their close frames.
+    private static var minDrainTime: Duration { .milliseconds(250) }
 
     package let addresses: [SocketAddress]
     private let node: Node
-    private let webhooks: Webhooks?
+    private let webhooks: Webhooks
+    private let savedState: SavedState
+    private var policy: Policy
 
     package init(settings: ServerSettings, apps: [AppSettings], log: Logger) throws(StartupError) {
-        let certificate = try Self.loadCertificate(settings)
-        if certificate?.current.isExpired == true { log.warning("the certificate has expired") }
-        let listeners = try Listeners(host: settings.host, port: settings.port)
+        let certificate = try Certificate.load(settings, log: log)
+        let listeners =
+            if let inherited = try Listeners.inherited() { inherited } else {
+                try Listeners(host: settings.host, port: settings.port)
+            }
         addresses = listeners.addresses
-        webhooks = try Self.startWebhooks(settings, apps: apps, log: log)
+        policy = Policy(settings: settings, apps: AppRegistry(apps))
+        savedState = SavedState(folder: settings.dataDirectory, log: log)
         do {
-            node = try Node(
-                settings: settings, apps: AppRegistry(apps), certificate: certificate, observer: webhooks, log: log)
+            webhooks = try Webhooks(options: Webhooks.Options(settings), log: log)
+            try webhooks.configure(apps: apps)
+            node = try Node(policy: policy, certificate: certificate, observer: webhooks, log: log)
+        } catch {
+            throw StartupError(description: "\(error)")
+        }
+        try savedState.consume(into: node.directory, apps: policy.apps)
+        do {
             for index in 0..<settings.workers {
-                try Worker.start(index: index, node: node, listeners: listeners.sockets)
+                try Worker.start(index: index, node: node, policy: policy, listeners: listeners)
             }
         } catch {
             throw StartupError(description: "cannot start \(settings.workers) workers: \(error)")
-        }
-    }
-
-    private static func loadCertificate(_ settings: ServerSettings) throws(StartupError) -> Certificate? {
-        guard let path = settings.tlsCertificatePath else {
-            guard settings.tlsKeyPath == nil else {
-                throw StartupError(description: "tls_key is set, but tls_cert is not")
-            }
-            return nil
-        }
-        do { return try Certificate(certificatePath: path, keyPath: settings.tlsKeyPath) } catch {
-            throw StartupError(description: error.description)
-        }
-    }
-
-    private static func startWebhooks(
-        _ settings: ServerSettings, apps: [AppSettings], log: Logger
-    ) throws(StartupError) -> Webhooks? {
-        let options = Webhooks.Options(
-            dataDirectory: settings.dataDirectory, caFile: settings.caFile, maxOutboxBytes: settings.maxOutboxBytes,
-            timeout: settings.webhookTimeout, retryTime: settings.webhookRetryTime,
-            leaveDelay: settings.webhookLeaveDelay, graceTime: settings.webhookGraceTime)
-        do { return try Webhooks(apps: apps, options: options, log: log) } catch {
-            throw StartupError(description: "\(error)")
         }
     }
 
@@ -64,16 +53,60 @@ package final class Server {
         node.certificate?.reload(onlyIfChanged: true, log: node.log)
     }
 
-    package func reload() { node.certificate?.reload(onlyIfChanged: false, log: node.log) }
-
-    /// Stops taking work, delivers what was accepted, and asks every client to reconnect. It does not wait for that.
-    package func beginShutdown() {
-        webhooks?.beginShutdown()
-        node.tellAllWorkers(.stopPublishing)
+    /// Loads the certificate and the settings again. Whichever of them is bad is reported, and stays as it was.
+    package func reload(from load: () throws -> Configuration) {
+        let log = node.log
+        node.certificate?.reload(onlyIfChanged: false, log: log)
+        do {
+            let configuration = try load()
+            try webhooks.configure(apps: configuration.apps)
+            let (settings, ignored) = policy.settings.reloaded(from: configuration.server)
+            for name in ignored { log.warning("a changed setting needs a restart", ["setting": name]) }
+            for warning in configuration.warnings { log.warning("check the settings", ["problem": warning]) }
+            apply(Policy(settings: settings, apps: AppRegistry(configuration.apps, replacing: policy.apps)))
+        } catch {
+            log.error("kept the old settings", ["error": "\(error)"])
+        }
     }
 
-    package var isDrained: Bool { node.fallbackSessions.count == 0 && node.undrained.count == 0 }
+    private func apply(_ policy: Policy) {
+        self.policy = policy
+        node.directory.setLimits(policy.memory)
+        let behind = UsageCount()
+        for _ in node.workers { behind.acquire() }
+        node.tellAllWorkers(
+            .reload(policy) { [log = node.log] in if behind.release() == 0 { log.info("reloaded the settings") } })
+    }
 
-    /// The last step, drained or not. It blocks until what must outlive the process is on disk.
-    package func finishShutdown() { webhooks?.stop() }
+    /// Delivers what was accepted, asks every client to reconnect, and saves what must outlive the process.
+    ///
+    /// `isHurried` waits for a moment, and says whether someone has lost patience.
+    package func shutDown(isHurried: () -> Bool) {
+        var deadline = Instant.now + policy.settings.drainTime
+        func wait(atLeast time: Duration, until isDone: () -> Bool) {
+            let earliestEnd = Instant.now + time
+            while !isDone(), Instant.now < max(deadline, earliestEnd) {
+                if isHurried() { deadline = .zero }
+            }
+        }
+        webhooks.beginShutdown()
+        // The last tenth is left for the final closes.
+        node.tellAllWorkers(.leave(spreadOver: policy.settings.spreadsCloses ? policy.settings.drainTime * 0.9 : nil))
+        wait(atLeast: Self.minDrainTime) { node.stayingWorkers.count == 0 }
+        node.tellAllWorkers(.stopPublishing)
+        wait(atLeast: .seconds(1)) { node.publishingWorkers.count == 0 }
+        // Before the drain, so that a slow reader cannot delay it until the process is killed.
+        if node.publishingWorkers.count == 0 { savedState.save(node.directory) }
+        wait(atLeast: Self.minDrainTime) { node.fallbackSessions.count == 0 && node.undrained.count == 0 }
+        webhooks.stop()
+    }
+}
+
+extension Webhooks.Options {
+    fileprivate init(_ settings: ServerSettings) {
+        self.init(
+            dataDirectory: settings.dataDirectory, caFile: settings.caFile, maxOutboxBytes: settings.maxOutboxBytes,
+            timeout: settings.webhookTimeout, retryTime: settings.webhookRetryTime,
+            leaveDelay: settings.webhookLeaveDelay, graceTime: settings.webhookGraceTime)
+    }
 }

@@ -13,50 +13,53 @@ final class Worker {
         case adopt(Socket)
         case fallback(FallbackRequest)
         case run(@Sendable () -> Void)
-        /// The first step of a shutdown: refuse triggers and new clients. Health checks are answered to the end.
+        case reload(Policy, whenApplied: @Sendable () -> Void)
+
+        /// The first step of a shutdown. Triggers are still accepted, while clients are sent away over this much time.
+        case leave(spreadOver: Duration?)
+        /// The second: refuse triggers and client events. Health checks are answered to the end.
         case stopPublishing
-        /// The second, once no worker can publish any more: deliver what is left, and close.
+        /// The third, once no worker can publish any more: deliver what is left, and close.
         case closeConnections
     }
 
-    private let index: Int
-    private let node: Node
-    private let loop: EventLoop
-    private let hub: Hub
+    /// How long requests that were accepted from an inherited socket have to finish.
+    private static var handOverTime: Duration { .milliseconds(200) }
+
+    private let context: WorkerContext
+    private let listeners: Listeners
     private let doorway: Doorway
     private let fallbacks: FallbackSessions
+    private var acceptors: [Acceptor] = []
     private var commands: [Command] = []
 
-    private var handle: Node.WorkerHandle { node.workers[index] }
+    private var node: Node { context.node }
+    private var loop: EventLoop { context.loop }
+    private var hub: Hub { context.hub }
 
     /// Whatever can fail happens on the calling thread, which then hands the loop over.
-    static func start(index: Int, node: Node, listeners: [Socket]) throws(SystemError) {
+    static func start(index: Int, node: Node, policy: Policy, listeners: Listeners) throws(SystemError) {
         nonisolated(unsafe) let loop = try EventLoop(
-            waker: node.workers[index].waker, usesIOUring: node.settings.usesIOUring, drainingStreams: node.undrained)
-        node.publishingWorkers.acquire()
-        node.undrained.acquire()
+            waker: node.workers[index].waker, usesIOUring: policy.settings.usesIOUring, drainingStreams: node.undrained)
+        for count in [node.stayingWorkers, node.publishingWorkers, node.undrained] { count.acquire() }
         _ = try Thread(name: "belfry-\(index)") {
-            Worker(index: index, node: node, loop: loop).run(listeners: listeners)
+            Worker(context: WorkerContext(index: index, node: node, loop: loop, policy: policy), listeners: listeners)
+                .run()
         }
     }
 
-    private init(index: Int, node: Node, loop: EventLoop) {
-        (self.index, self.node, self.loop) = (index, node, loop)
-        let limits = BacklogLimits(
-            perClientBytes: node.settings.maxBacklogBytes,
-            perWorkerBytes: node.settings.maxTotalBacklogBytes / node.workers.count)
-        hub = Hub(
-            inbox: node.workers[index].inbox, sequencer: LocalSequencer(directory: node.directory, worker: index),
-            throttle: Throttle(inboxes: node.workers.map(\.inbox), limits: limits), limits: limits)
-        let entrance = ClientEntrance(node: node, loop: loop, hub: hub)
-        doorway = Doorway(node: node, loop: loop, service: Router(entrance: entrance, worker: index))
-        fallbacks = FallbackSessions(entrance: entrance)
+    private init(context: WorkerContext, listeners: Listeners) {
+        (self.context, self.listeners) = (context, listeners)
+        let entrance = ClientEntrance(context: context)
+        doorway = Doorway(context: context, service: Router(context: context, entrance: entrance))
+        fallbacks = FallbackSessions(context: context, entrance: entrance)
     }
 
-    private func run(listeners: [Socket]) {
-        loop.onStreamClosed = { [openSockets = handle.openSockets] in openSockets.release() }
+    private func run() {
+        let handle = node.workers[context.index]
+        loop.onStreamClosed = { handle.openSockets.release() }
         hub.onDismissal = logDismissal
-        for listener in listeners { Acceptor(listener: listener, on: loop, onAccept: accepted) }
+        acceptors = listeners.sockets.map { Acceptor(listener: $0, on: loop, onAccept: accepted) }
         loop.run {
             handle.commands.collect(into: &commands)
             commands.forEach(obey)
@@ -75,16 +78,52 @@ final class Worker {
             fallbacks.handle(request)
         case .run(let action):
             action()
+        case .reload(let policy, let whenApplied):
+            context.policy = policy
+            for client in clients { client.adopt(policy.apps.app(id: client.app.settings.id.slice)) }
+            whenApplied()
+        case .leave(let time):
+            context.isLeaving = true
+            sendAway(time == nil ? [] : clients.shuffled()[...], by: loop.now + (time ?? .zero))
         case .stopPublishing:
+            stopAcceptingIfInherited()
             hub.throttle.releaseWaiters(regardlessOfLag: true)
             hub.isShuttingDown = true
             if node.publishingWorkers.release() == 0 { node.tellAllWorkers(.closeConnections) }
         case .closeConnections:
             hub.seal()
             for stream in loop.streams { stream.shutDown() }
-            fallbacks.shutDown()
+            for client in fallbacks.clients { client.shutDown() }
             node.undrained.release()
         }
+    }
+
+    private var clients: [Client] {
+        loop.streams.compactMap { ($0.handler as? WebSocketConnection)?.delegate as? Client } + fallbacks.clients
+    }
+
+    // MARK: Leaving
+
+    /// Evenly, so that the clients do not all ask the app's backend for authorization at once.
+    private func sendAway(_ clients: ArraySlice<Client>, by deadline: Instant) {
+        let timeLeft = max(deadline - loop.now, .nanoseconds(1))
+        let pause = max(timeLeft / max(1, clients.count), .milliseconds(50))
+        let count = Int(min(1, pause / timeLeft) * Double(clients.count) + 0.5)
+        for client in clients.prefix(count) { client.shutDown() }
+        guard clients.count > count else { return handOver() }
+        loop.schedule(after: pause) { self.sendAway(clients.dropFirst(count), by: deadline) }
+    }
+
+    /// An inherited socket outlives the process. What arrives on it from now on waits there for the next one.
+    private func handOver() {
+        guard listeners.areInherited else { return _ = node.stayingWorkers.release() }
+        stopAcceptingIfInherited()
+        for stream in loop.streams where stream.handler is HTTPConnection { stream.shutDown() }
+        loop.schedule(after: Self.handOverTime) { self.node.stayingWorkers.release() }
+    }
+
+    private func stopAcceptingIfInherited() {
+        while listeners.areInherited, let acceptor = acceptors.popLast() { acceptor.stop() }
     }
 
     // MARK: New connections
@@ -93,11 +132,13 @@ final class Worker {
     private func accepted(_ result: Result<Socket, SystemError>) {
         switch result {
         case .success(let socket):
-            var chosen = index
-            for other in node.workers.indices
-            where node.workers[other].openSockets.count < node.workers[chosen].openSockets.count { chosen = other }
-            node.workers[chosen].openSockets.acquire()
-            if chosen == index { doorway.admit(socket) } else { node.workers[chosen].commands.post(.adopt(socket)) }
+            let workers = node.workers
+            var chosen = context.index
+            for other in workers.indices where workers[other].openSockets.count < workers[chosen].openSockets.count {
+                chosen = other
+            }
+            workers[chosen].openSockets.acquire()
+            if chosen == context.index { doorway.admit(socket) } else { workers[chosen].commands.post(.adopt(socket)) }
         case .failure(let error):
             doorway.warn(error)
         }

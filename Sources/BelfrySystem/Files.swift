@@ -31,8 +31,9 @@ package enum Files {
         }
     }
 
-    /// Creates a file that only its owner can read. It appears whole or not at all, and never replaces another.
-    package static func createPrivateFile(_ path: String, contents: Bytes) throws(SystemError) {
+    /// Creates a file that only its owner can read. It appears whole or not at all.
+    package static func createPrivateFile(_ path: String, contents: Bytes, replacing: Bool = false) throws(SystemError)
+    {
         let draft = "\(path).\(UInt32.random(in: 0 ... .max)).tmp"
         let file = Descriptor(rawValue: try systemCall { open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600) })
         defer {
@@ -41,6 +42,14 @@ package enum Files {
         }
         try file.writeAll(contents)
         try systemCall { fsync(file.rawValue) }
-        try systemCall { link(draft, path) }
+        try systemCall { replacing ? rename(draft, path) : link(draft, path) }
+    }
+
+    /// Not even a power cut brings the file back.
+    package static func removeForGood(_ path: String, from folder: String) throws(SystemError) {
+        try systemCall { unlink(path) }
+        let folder = Descriptor(rawValue: try systemCall { open(folder, O_RDONLY | O_CLOEXEC) })
+        defer { folder.close() }
+        try systemCall { fsync(folder.rawValue) }
     }
 }

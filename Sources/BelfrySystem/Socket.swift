@@ -18,10 +18,7 @@ package struct Socket: Sendable {
     package static func listening(on address: SocketAddress) throws(SystemError) -> Socket {
         let socket = try Socket(family: address.family)
         socket.setOption(SO_REUSEADDR, level: SOL_SOCKET, to: 1)
-        // Accepted sockets inherit this, which saves a call for each.
-        socket.setOption(TCP_NODELAY, level: Int32(IPPROTO_TCP), to: 1)
-        // A connection is offered once its first bytes are there, or after a second. That saves a wake-up for each.
-        socket.setOption(TCP_DEFER_ACCEPT, level: Int32(IPPROTO_TCP), to: 1)
+        socket.setListenerOptions()
         if address.isIPv6 { socket.setOption(IPV6_V6ONLY, level: Int32(IPPROTO_IPV6), to: 0) }
         do {
             try systemCall { address.withSockaddr { bind(socket.descriptor.rawValue, $0, $1) } }
@@ -52,6 +49,31 @@ package struct Socket: Sendable {
             throw error
         }
         return socket
+    }
+
+    /// The listening sockets that systemd, or anything that follows its convention, has passed to this process.
+    package static func inheritedListeners(environment: [String: String]) throws(SystemError) -> [Socket] {
+        guard environment["LISTEN_PID"] == String(getpid()),
+            let count = environment["LISTEN_FDS"].flatMap({ UInt8($0) })
+        else {
+            return []
+        }
+        return try (0..<Int32(count)).map { index throws(SystemError) in
+            let socket = Socket(rawValue: 3 + index)
+            var (isListening, length) = (Int32(0), socklen_t(MemoryLayout<Int32>.size))
+            try systemCall { getsockopt(3 + index, SOL_SOCKET, SO_ACCEPTCONN, &isListening, &length) }
+            guard isListening == 1, socket.localAddress != nil else { throw SystemError(code: ESOCKTNOSUPPORT) }
+            try systemCall { fcntl(3 + index, F_SETFL, O_NONBLOCK) }
+            socket.setListenerOptions()
+            return socket
+        }
+    }
+
+    private func setListenerOptions() {
+        // Accepted sockets inherit this, which saves a call for each.
+        setOption(TCP_NODELAY, level: Int32(IPPROTO_TCP), to: 1)
+        // A connection is offered once its first bytes are there, or after a second. That saves a wake-up for each.
+        setOption(TCP_DEFER_ACCEPT, level: Int32(IPPROTO_TCP), to: 1)
     }
 
     private func setOption(_ option: Int32, level: Int32, to value: Int32) {

@@ -8,6 +8,7 @@ package struct SystemError: Error, Equatable, CustomStringConvertible {
 
     package var wouldBlock: Bool { code == EAGAIN }
     package var isNotFound: Bool { code == ENOENT }
+    package var isNotAFolder: Bool { code == ENOTDIR }
     package var isAlreadyThere: Bool { code == EEXIST }
     package var isAddressInUse: Bool { code == EADDRINUSE }
 

@@ -101,6 +101,8 @@ package final class HTTPConnection: StreamHandler {
     // MARK: StreamHandler
 
     package func received(_ input: inout ByteSlice) {
+        // The limits may have been reloaded since the last request.
+        (parser.maxHeaderBytes, parser.maxBodyBytes) = (context.settings.maxHeaderBytes, context.settings.maxBodyBytes)
         while case .reading = state, !input.isEmpty, !stream.isOutputFull {
             do {
                 switch try parser.next(from: &input) {

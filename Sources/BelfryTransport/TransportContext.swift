@@ -19,7 +19,7 @@ package struct TransportSettings: Sendable {
 
 /// What all the connections of one thread share.
 package final class TransportContext {
-    let settings: TransportSettings
+    package var settings: TransportSettings
     let inflater = Inflater()
     let deflater = Deflater()
 

@@ -6,26 +6,19 @@ import BelfryStorage
 /// Tells one app's endpoints what happens in it.
 final class Notifier {
     private let appID: ByteString
-    private let routes: [(endpoint: Endpoint, lane: Lane)]
+    var routes: [(endpoint: Endpoint, lane: Lane)] = []
     private var ledger: Ledger
     /// Where the ledger differs from the disk: whether each such subject is present now.
     private var unsaved: [Subject: Bool] = [:]
 
-    init(appID: ByteString, routes: [(Endpoint, Lane)], ledger: Ledger) {
-        (self.appID, self.routes, self.ledger) = (appID, routes, ledger)
-    }
+    init(appID: ByteString, ledger: Ledger) { (self.appID, self.ledger) = (appID, ledger) }
 
     func handle(_ activity: Activity, at now: Instant) {
         guard let change = activity.change else { return send(activity, isExpendable: true) }
         let subject = change.subject
-        guard routes.contains(where: { $0.endpoint.wants(subject.arrival) || $0.endpoint.wants(subject.leave) }) else {
-            return
-        }
-        if !change.isPresent {
-            ledger.leave(subject, at: now)
-        } else if ledger.arrive(subject) {
-            announce(change)
-        }
+        guard change.isPresent else { return ledger.leave(subject, at: now) }
+        let isWanted = routes.contains { $0.endpoint.wants(subject.arrival) || $0.endpoint.wants(subject.leave) }
+        if isWanted, ledger.arrive(subject) { announce(change) }
     }
 
     /// Returns when the next one is due.

@@ -8,6 +8,7 @@ import BelfrySystem
 /// The side of webhooks that runs on the courier's thread: it hands each activity to its app's notifier.
 final class WebhookSource: JobSource {
     let outbox: Outbox
+    private let options: Webhooks.Options
     private let intake: Intake
     private let table: AnnouncementTable
     private let log: Logger
@@ -15,18 +16,25 @@ final class WebhookSource: JobSource {
 
     init(apps: [AppSettings], options: Webhooks.Options, intake: Intake, log: Logger) throws(StorageError) {
         let storage = try Storage(folder: options.dataDirectory)
-        (self.intake, table, self.log) = (intake, storage.announcements, log)
-        let endpoints = apps.map { app in app.webhooks.indices.map { Endpoint(app: app, index: $0, options: options) } }
-        outbox = try Outbox(
-            destinations: endpoints.flatMap { $0 }, maxBytes: options.maxOutboxBytes, storage: storage, log: log)
+        (self.options, self.intake, table, self.log) = (options, intake, storage.announcements, log)
+        outbox = Outbox(maxBytes: options.maxOutboxBytes, storage: storage, log: log)
+        try configure(apps: apps)
+    }
 
+    private func configure(apps: [AppSettings]) throws(StorageError) {
+        let endpoints = apps.map { app in app.webhooks.indices.map { Endpoint(app: app, index: $0, options: options) } }
         var stored = try table.subjects()
+        try outbox.setDestinations(endpoints.flatMap { $0 })
+
+        let existing = notifiers
         var lanes = outbox.lanes[...]
+        notifiers = [:]
         for (app, endpoints) in zip(apps, endpoints) {
             let inherited = Set((stored.removeValue(forKey: app.id) ?? []).compactMap(Subject.init(stored:)))
             let ledger = Ledger(
                 leaveDelay: options.leaveDelay, inherited: inherited, graceEnd: .now + options.graceTime)
-            notifiers[app.id] = Notifier(appID: app.id, routes: Array(zip(endpoints, lanes)), ledger: ledger)
+            let notifier = existing[app.id] ?? Notifier(appID: app.id, ledger: ledger)
+            (notifier.routes, notifiers[app.id]) = (Array(zip(endpoints, lanes)), notifier)
             lanes = lanes.dropFirst(endpoints.count)
         }
         // These apps have no endpoint left to tell. On a full disk their rows can wait for another start.
@@ -35,6 +43,9 @@ final class WebhookSource: JobSource {
 
     func produce(at now: Instant) -> Instant? {
         let batch = intake.take()
+        do { if let apps = batch.apps { try configure(apps: apps) } } catch {
+            log.error("kept the old webhooks", ["error": error])
+        }
         for (app, activity) in batch.entries { notifiers[app]?.handle(activity, at: now) }
         if batch.droppedCount > 0 { log.error("webhooks fell behind", ["dropped_events": batch.droppedCount]) }
         // Those who are sent away will mostly come back, and only the next process can tell which.

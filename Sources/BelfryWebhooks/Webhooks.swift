@@ -1,10 +1,12 @@
 import BelfryBroker
 import BelfryLogging
 import BelfryOutbound
+import BelfrySystem
+import Synchronization
 
 /// Tells each app's backend what its clients do. This is the side that other threads see.
 package final class Webhooks: ActivityObserver {
-    package struct Options {
+    package struct Options: Sendable {
         let dataDirectory: String
         let caFile: String?
         let maxOutboxBytes: Int
@@ -27,15 +29,26 @@ package final class Webhooks: ActivityObserver {
 
     private let intake = Intake()
     private let courier: Courier
+    private let options: Options
+    private let log: Logger
+    private let isRunning = Atomic(false)
 
-    /// Opens the database and starts delivering. When no app has a webhook it does neither, and returns nil.
-    package init?(apps: [AppSettings], options: Options, log: Logger) throws(OutboundError) {
+    package init(options: Options, log: Logger) throws(SystemError) {
+        (courier, self.options, self.log) = (try Courier(), options, log)
+    }
+
+    /// Opens the database and starts delivering, the first time that some app has a webhook.
+    package func configure(apps: [AppSettings]) throws(OutboundError) {
         let apps = apps.filter { !$0.webhooks.isEmpty }
-        guard !apps.isEmpty else { return nil }
+        guard !isRunning.load(ordering: .relaxed) else {
+            intake.configure(apps: apps)
+            return courier.wake()
+        }
+        guard !apps.isEmpty else { return }
         do {
-            courier = try Courier()
             let source = try WebhookSource(apps: apps, options: options, intake: intake, log: log)
             try courier.start(outbox: source.outbox, source: source, caFile: options.caFile)
+            isRunning.store(true, ordering: .relaxed)
         } catch {
             throw OutboundError("\(error)")
         }
@@ -49,5 +62,7 @@ package final class Webhooks: ActivityObserver {
     package func beginShutdown() { intake.beginShutdown() }
 
     /// Blocks until all that was observed is delivered or saved.
-    package func stop() { courier.stop() }
+    package func stop() {
+        if isRunning.load(ordering: .relaxed) { courier.stop() }
+    }
 }

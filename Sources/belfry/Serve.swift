@@ -5,7 +5,7 @@ import BelfryServer
 import BelfrySystem
 
 /// Serves until a signal asks for a shutdown. A second signal hurries it.
-func serve(_ configuration: Configuration) throws {
+func serve(_ configuration: Configuration, reloading reload: () throws -> Configuration) throws {
     var signals = Signals()
     let log = try Logger(level: configuration.server.logLevel, format: configuration.server.logFormat)
     defer { log.close() }
@@ -16,14 +16,10 @@ func serve(_ configuration: Configuration) throws {
     serving: while true {
         switch signals.wait(atMost: Server.tickInterval) {
         case nil: server.tick()
-        case .hangUp: server.reload()
+        case .hangUp: server.reload(from: reload)
         case .interrupt, .terminate: break serving
         }
     }
     log.info("shutting down")
-    server.beginShutdown()
-    // Even with no time to drain, the workers get a moment to send their close frames.
-    let deadline = Instant.now + max(configuration.server.drainTime, .milliseconds(250))
-    while !server.isDrained, Instant.now < deadline, signals.wait(atMost: .milliseconds(5)) ?? .hangUp == .hangUp {}
-    server.finishShutdown()
+    server.shutDown { [.interrupt, .terminate].contains(signals.wait(atMost: .milliseconds(2))) }
 }

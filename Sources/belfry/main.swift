@@ -4,10 +4,12 @@ import BelfrySystem
 let version = "0.1.0"
 
 do {
-    switch try Command(arguments: Array(CommandLine.arguments.dropFirst()), environment: Process.environment) {
+    let arguments = Array(CommandLine.arguments.dropFirst())
+    switch try Command(arguments: arguments, environment: Process.environment) {
     case .help: Descriptor.standardOutput.writeLine(Help.text)
     case .version: Descriptor.standardOutput.writeLine("belfry \(version)")
-    case .serve(let configuration): try serve(configuration)
+    case .serve(let configuration):
+        try serve(configuration) { try Configuration(arguments: arguments, environment: Process.environment) }
     }
     Process.exit(status: 0)
 } catch {

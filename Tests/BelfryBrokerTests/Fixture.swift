@@ -24,6 +24,7 @@ final class Broker {
     /// Has three workers and two apps.
     init(
         perClientBytes: Int = 4 << 20, perWorkerBytes: Int = 64 << 20, maxCacheBytes: Int = 1 << 20,
+        maxHistoryBytes: Int = 64 << 20,
         configure: (inout AppSettings) -> Void = { _ in }
     ) {
         apps = (0..<2).map { index in
@@ -35,14 +36,16 @@ final class Broker {
         }
         let limits = BacklogLimits(perClientBytes: perClientBytes, perWorkerBytes: perWorkerBytes)
         let inboxes = (0..<3).map { [wakeUps] _ in Inbox { wakeUps.acquire() } }
-        let directory = ChannelDirectory(inboxes: inboxes, maxCacheBytes: maxCacheBytes, observer: nil) { [clock] in
+        let memory = MemoryLimits(cacheBytes: maxCacheBytes, historyBytes: maxHistoryBytes, backlog: limits)
+        let directory = ChannelDirectory(inboxes: inboxes, limits: memory, observer: nil) { [clock] in
             clock.now.withLock { $0 }
         }
         self.directory = directory
         hubs = inboxes.indices.map { worker in
             Hub(
-                inbox: inboxes[worker], sequencer: LocalSequencer(directory: directory, worker: worker),
-                throttle: Throttle(inboxes: inboxes, limits: limits), limits: limits)
+                inbox: inboxes[worker], allInboxes: inboxes,
+                sequencer: LocalSequencer(directory: directory, worker: worker),
+                limits: limits)
         }
     }
 

@@ -19,18 +19,20 @@ extension Client {
             }
             // A larger roster could get the joiner evicted by its own acknowledgement.
             let room = Roster.Size(members: app.settings.maxPresenceMembers, bytes: hub.limits.perClientBytes / 2)
-            join(channel, as: member.map { .member($0, room: room) } ?? .subscriber)
+            join(
+                channel, as: member.map { .member($0, room: room) } ?? .subscriber,
+                resume: request.resume.map { resume($0, on: channel) })
             if member != nil || app.settings.announcesSubscriptionCount { waitIfThrottled() }
         } catch {
             refuseSubscription(to: request.channel, error)
         }
     }
 
-    func join(_ channel: ChannelName, as role: Join.Role) {
-        let subscription = hub.makeSubscription(to: app.channel(channel), for: self, role: role)
+    func join(_ channel: ChannelName, as role: Join.Role, resume: Join.Resume? = nil) {
+        let subscription = hub.makeSubscription(to: app.channel(channel), for: self, role: role, resumes: resume != nil)
         subscriptions.insert(subscription)
         awaitedAnswers += 1
-        hub.join(subscription, as: role)
+        hub.join(subscription, as: role, resume: resume)
     }
 
     func finishJoin(_ subscription: Subscription, _ outcome: Join.Outcome) {
@@ -41,8 +43,7 @@ extension Client {
             joinedIdentityChannel(subscription, arrival)
         case .joined(let arrival):
             subscription.feed.start(subscription)
-            send(ServerMessage.subscriptionSucceeded(channel, members: arrival.members))
-            if channel.isCache { send((arrival.cached ?? .cacheMiss).message(on: channel)) }
+            acknowledge(channel, arrival)
         case .full:
             unsubscribe(from: channel)
             let message =
@@ -51,6 +52,27 @@ extension Client {
             refuseSubscription(to: JSONString(encoding: channel.bytes), SubscriptionError(.limitReached, message))
         }
         answerArrived()
+    }
+
+    /// A token that does not open is no error. Its holder is told that it was not recovered.
+    private func resume(_ request: ResumeRequest, on channel: ChannelName) -> Join.Resume {
+        let token = request.token.flatMap { app.resumeKey.open($0, for: channel) }
+        return Join.Resume(
+            claim: token.map { Join.Claim(token: $0, offset: request.offset) }, freshRun: .random(in: 0 ... .max))
+    }
+
+    /// Live events come after all of this, since they come after the join in the channel's order.
+    private func acknowledge(_ channel: ChannelName, _ arrival: Join.Arrival) {
+        let answer = arrival.resumption.map {
+            ResumeAnswer(
+                token: app.resumeKey.seal($0.token, for: channel), offset: $0.offset, isRecovered: $0.missed != nil)
+        }
+        send(ServerMessage.subscriptionSucceeded(channel, members: arrival.members, resume: answer))
+        if let missed = arrival.resumption?.missed {
+            for (offset, event) in missed { send(event.message(on: channel, offset: offset)) }
+        } else if channel.isCache {
+            send((arrival.cached ?? .cacheMiss).message(on: channel))
+        }
     }
 
     func unsubscribe(from channel: ChannelName) {

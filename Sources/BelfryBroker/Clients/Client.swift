@@ -9,7 +9,7 @@ package final class Client {
     private static var maxBytesPerTurn: Int { 512 << 10 }
 
     package let id: SocketID
-    package let app: App
+    package private(set) var app: App
     let hub: Hub
     let transport: any ClientTransport
     var subscriptions = SubscriptionSet()
@@ -26,7 +26,7 @@ package final class Client {
     private(set) var isConnected = true
 
     package init(id: SocketID, app: App, hub: Hub, transport: any ClientTransport) throws(Dismissal) {
-        guard app.settings.isEnabled else { throw Dismissal(.appDisabled, "This app is disabled.") }
+        guard app.settings.isEnabled else { throw .appDisabled }
         (self.id, self.app, self.hub, self.transport) = (id, app, hub, transport)
         if !app.settings.requiresAuthorizedConnections { try count() }
     }
@@ -48,6 +48,18 @@ package final class Client {
         guard !isCounted else { return }
         dismiss(
             Dismissal(.unauthorized, "Sign in, or join a private or presence channel, within authorization_timeout."))
+    }
+
+    /// Goes on under an app's reloaded settings, unless they withdraw what let the client in.
+    package func adopt(_ reloaded: App?) {
+        guard let reloaded, reloaded.settings.key == app.settings.key else {
+            return dismiss(Dismissal(.unknownApp, "No app has this key any more."))
+        }
+        guard reloaded.settings.isEnabled else { return dismiss(.appDisabled) }
+        guard reloaded.settings.secret == app.settings.secret else {
+            return dismiss(Dismissal(.reconnect, "The app's secret has changed. Reconnect, and authorize again."))
+        }
+        app = reloaded
     }
 
     package func greet(activityTimeout: Duration) {

@@ -13,7 +13,7 @@ package struct BacklogLimits: Sendable {
 
 /// The clients of one worker whose sockets are full. They are the only ones that are ever evicted.
 struct BlockedReaders {
-    private let limits: BacklogLimits
+    var limits: BacklogLimits
     private var clients: [ObjectIdentifier: Client] = [:]
     private var bytesSinceReview = 0
 

@@ -2,13 +2,19 @@ import BelfryCore
 import BelfryPusherProtocol
 import BelfryWebSocket
 
-/// One channel's subscribers on one worker that share a framing, and the events that they have yet to get.
+/// One channel's subscribers on one worker that share a style, and the events that they have yet to get.
 final class Feed {
+    struct Style: Equatable {
+        let framing: Framing
+        /// Only for subscribers that resume. Others get exactly what Pusher would send.
+        let showsOffsets: Bool
+    }
+
     let channel: ChannelID
-    let framing: Framing
+    let style: Style
     /// Includes those that are still joining.
     var subscriptionCount: Int32 = 0
-    /// The same channel in another framing.
+    /// The same channel in another style.
     var sibling: Feed?
     private(set) var caughtUp = SubscriberList()
     /// Exists only while someone is behind.
@@ -18,7 +24,7 @@ final class Feed {
         var log = FrameLog()
     }
 
-    init(channel: ChannelID, framing: Framing) { (self.channel, self.framing) = (channel, framing) }
+    init(channel: ChannelID, style: Style) { (self.channel, self.style) = (channel, style) }
 
     /// The subscriber gets every event appended from now on.
     func start(_ subscription: Subscription) {
@@ -27,13 +33,14 @@ final class Feed {
     }
 
     /// Builds the frame once. Subscribers that were behind already cost nothing more.
-    func append(_ publication: Publication, sequence: Int, using deflater: Deflater) {
+    func append(_ publication: Publication, offset: Int?, sequence: Int, using deflater: Deflater) {
         guard self.box != nil || caughtUp.count > 0 else { return }
         let box = self.box ?? LogBox()
         self.box = box
         let cursor = box.log.append(sequence: sequence, excluding: publication.excluded, newReaders: caughtUp.count) {
             frames in
-            framing.append(publication.event.message(on: channel.name), to: &frames, using: deflater)
+            let message = publication.event.message(on: channel.name, offset: style.showsOffsets ? offset : nil)
+            style.framing.append(message, to: &frames, using: deflater)
         }
         caughtUp.removeAll { subscription in
             (subscription.state, subscription.position) = (.behind, cursor)

@@ -1,4 +1,4 @@
-/// One worker's feeds. A channel has one for each framing that its subscribers use, in a short chain.
+/// One worker's feeds. A channel has one for each style that its subscribers use, in a short chain.
 struct FeedTable {
     private var firstFeeds: [ChannelID: Feed] = [:]
 
@@ -11,11 +11,11 @@ struct FeedTable {
     }
 
     /// Returns the feed for one more subscription.
-    mutating func retainFeed(of channel: ChannelID, framing: Framing) -> Feed {
+    mutating func retainFeed(of channel: ChannelID, style: Feed.Style) -> Feed {
         let first = firstFeeds[channel]
         var match = first
-        while let feed = match, feed.framing != framing { match = feed.sibling }
-        let feed = match ?? Feed(channel: first?.channel ?? channel, framing: framing)
+        while let feed = match, feed.style != style { match = feed.sibling }
+        let feed = match ?? Feed(channel: first?.channel ?? channel, style: style)
         if match == nil { (feed.sibling, firstFeeds[channel]) = (first, feed) }
         feed.subscriptionCount += 1
         return feed

@@ -16,7 +16,9 @@ package final class Hub {
 
     package let sequencer: any Sequencer
     package let throttle: Throttle
-    let limits: BacklogLimits
+    package var limits: BacklogLimits {
+        didSet { (blocked.limits, throttle.limits) = (limits, limits) }
+    }
     /// Told of each connection that the broker ends, for the log.
     package var onDismissal: (Client, Dismissal) -> Void = { _, _ in }
     /// Once this is set, nothing more is published from this worker.
@@ -37,9 +39,10 @@ package final class Hub {
     private var isCollecting = false
     private var isSealed = false
 
-    package init(inbox: Inbox, sequencer: any Sequencer, throttle: Throttle, limits: BacklogLimits) {
-        (self.inbox, self.sequencer, self.throttle, self.limits) = (inbox, sequencer, throttle, limits)
+    package init(inbox: Inbox, allInboxes: [Inbox], sequencer: any Sequencer, limits: BacklogLimits) {
+        (self.inbox, self.sequencer, self.limits) = (inbox, sequencer, limits)
         blocked = BlockedReaders(limits: limits)
+        throttle = Throttle(inboxes: allInboxes, limits: limits)
     }
 
     /// Takes in what is new and writes to the next slice of clients. Returns true while more are waiting.
@@ -71,7 +74,7 @@ package final class Hub {
         inbox.collect(into: &notices)
         for notice in notices {
             switch notice {
-            case .publication(let publication): append(publication)
+            case .publication(let publication, let offset): append(publication, offset: offset)
             case .joinOutcome(let ticket, let outcome): finishJoin(ticket: ticket, outcome)
             case .terminateUser(let identity): terminateUser(of: identity)
             }
@@ -80,10 +83,10 @@ package final class Hub {
         isCollecting = false
     }
 
-    private func append(_ publication: Publication) {
+    private func append(_ publication: Publication, offset: Int?) {
         if !isSealed {
             feeds.forEachFeed(of: publication.channel) {
-                $0.append(publication, sequence: nextSequence, using: deflater)
+                $0.append(publication, offset: offset, sequence: nextSequence, using: deflater)
             }
         }
         nextSequence += publication.event.byteCount
@@ -116,16 +119,18 @@ package final class Hub {
         transport.close(code: dismissal.code.rawValue, reason: dismissal.message)
     }
 
-    func makeSubscription(to channel: ChannelID, for client: Client, role: Join.Role) -> Subscription {
-        Subscription(client: client, feed: feeds.retainFeed(of: channel, framing: client.transport.framing), role: role)
+    func makeSubscription(to channel: ChannelID, for client: Client, role: Join.Role, resumes: Bool) -> Subscription {
+        let style = Feed.Style(framing: client.transport.framing, showsOffsets: resumes)
+        return Subscription(client: client, feed: feeds.retainFeed(of: channel, style: style), role: role)
     }
 
-    func join(_ subscription: Subscription, as role: Join.Role) {
+    func join(_ subscription: Subscription, as role: Join.Role, resume: Join.Resume?) {
         lastTicket += 1
         joining[lastTicket] = subscription
         let client = subscription.client
         sequencer.join(
-            subscription.feed.channel, Join(ticket: lastTicket, app: client.app, socket: client.id, role: role))
+            subscription.feed.channel,
+            Join(ticket: lastTicket, app: client.app, socket: client.id, role: role, resume: resume))
         // On one node the outcome is there already.
         collect()
     }

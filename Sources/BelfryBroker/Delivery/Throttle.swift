@@ -5,14 +5,13 @@ import BelfryCore
 /// Blocked readers do not count as being behind, so only the server's own speed ever slows a publisher.
 package final class Throttle {
     private let inboxes: [Inbox]
-    private let maxLagBytes: Int
+    var limits: BacklogLimits
     private var waiting = Queue<() -> Void>()
 
-    package init(inboxes: [Inbox], limits: BacklogLimits) {
-        self.inboxes = inboxes
-        // Well below the backlog limit, or the server's lag could get a healthy reader evicted.
-        maxLagBytes = min(512 << 10, limits.perClientBytes / 4)
-    }
+    init(inboxes: [Inbox], limits: BacklogLimits) { (self.inboxes, self.limits) = (inboxes, limits) }
+
+    /// Well below the backlog limit, or the server's lag could get a healthy reader evicted.
+    private var maxLagBytes: Int { min(512 << 10, limits.perClientBytes / 4) }
 
     package var hasWaiters: Bool { !waiting.isEmpty }
 

@@ -34,7 +34,7 @@ final class Announcer: Sendable {
     }
 
     func tell(_ workers: WorkerSet, _ event: Event, on channel: ChannelName, in app: App) {
-        tell(workers, .publication(Publication(event, on: channel, in: app, from: .server)))
+        tell(workers, .publication(Publication(event, on: channel, in: app, from: .server), offset: nil))
     }
 
     func report(_ activity: @autoclosure () -> Activity, in app: App) {

@@ -20,18 +20,20 @@ struct ChannelTable {
     private var channels: [ChannelID: Channel] = [:]
     private var rosters: [ChannelID: Roster] = [:]
     private var countsDue: [ChannelID: (app: App, time: Instant)] = [:]
+    var histories: HistoryTable
 
-    init(announcer: Announcer, cache: EventCache, clock: @escaping @Sendable () -> Instant) {
+    init(announcer: Announcer, cache: EventCache, budget: HistoryBudget, clock: @escaping @Sendable () -> Instant) {
+        histories = HistoryTable(budget: budget)
         (self.announcer, self.cache, self.clock) = (announcer, cache, clock)
     }
 
-    func publish(_ publication: Publication) -> ChannelInfo {
+    mutating func publish(_ publication: Publication) -> ChannelInfo {
         let (id, app) = (publication.channel, publication.app)
         let channel = channels[id] ?? Channel()
-        announcer.tell(channel.workers, .publication(publication))
+        announcer.tell(channel.workers, .publication(publication, offset: histories.record(publication, clock: clock)))
         switch publication.source {
         case .backend where id.name.isCache:
-            cache.store(publication.event, on: id, until: clock() + app.settings.cacheLifetime)
+            cache.store(publication.event, on: id, of: app, until: clock() + app.settings.cacheLifetime)
         case .client(let sender):
             announcer.report(.clientEvent(publication.event, id.name, sender: sender), in: app)
         case .backend, .server:
@@ -72,7 +74,8 @@ struct ChannelTable {
                 announcer.report(.userOnline(name.userID), in: app)
             }
         }
-        if name.isCache { arrival.cached = cachedEvent(on: id, in: app) }
+        arrival.resumption = histories.join(id, join, clock: clock)
+        if name.isCache, arrival.resumption?.missed == nil { arrival.cached = cachedEvent(on: id, in: app) }
 
         channel.workers.insert(worker)
         channel.subscriptionCount += 1
@@ -102,6 +105,7 @@ struct ChannelTable {
         guard channel.subscriptionCount == 0 else { return channels[id] = channel }
         channels[id] = nil
         rosters[id] = nil
+        histories.vacate(id, clock: clock)
         if !name.isInternal { announcer.report(.channelVacated(name), in: app) }
     }
 
@@ -126,8 +130,9 @@ struct ChannelTable {
         }
     }
 
-    mutating func announceCountsDue() {
+    mutating func tick() {
         let now = clock()
+        histories.expire(at: now)
         for (id, due) in countsDue where due.time <= now {
             announceCount(on: id, channels[id] ?? Channel(), in: due.app)
         }

@@ -10,7 +10,8 @@ final class EventCache: Sendable {
         case miss(isFirst: Bool)
     }
 
-    private struct Entry {
+    struct Entry {
+        let appID: ByteString
         let event: Event
         let expiry: Instant
 
@@ -21,29 +22,40 @@ final class EventCache: Sendable {
     private struct State {
         var entries = LinkedTable<ChannelID, Entry>()
         var byteCount = 0
+        var maxBytes = 0
         /// Until when each channel's miss counts as reported.
         var misses = LinkedTable<ChannelID, Instant>()
 
         mutating func remove(_ channel: ChannelID) { byteCount -= entries.remove(channel)?.byteCount ?? 0 }
+
+        mutating func makeRoom() {
+            while byteCount > maxBytes, let oldest = entries.oldest { remove(oldest.key) }
+        }
     }
 
     private static var missMemory: Duration { .seconds(3) }
     private static var maxMissCount: Int { 10_000 }
 
-    private let maxBytes: Int
     private let state = Mutex(State())
 
-    init(maxBytes: Int) { self.maxBytes = maxBytes }
+    var oldestFirst: [(key: ChannelID, value: Entry)] { state.withLock { $0.entries.oldestFirst } }
 
-    func store(_ event: Event, on channel: ChannelID, until expiry: Instant) {
-        let entry = Entry(event: event.compacted, expiry: expiry)
+    func setLimit(bytes: Int) {
+        state.withLock { state in
+            state.maxBytes = bytes
+            state.makeRoom()
+        }
+    }
+
+    func store(_ event: Event, on channel: ChannelID, of app: App, until expiry: Instant) {
+        let entry = Entry(appID: app.settings.id, event: event.compacted, expiry: expiry)
         state.withLock { state in
             state.misses.remove(channel)
             state.remove(channel)
-            guard entry.byteCount <= maxBytes else { return }
+            guard entry.byteCount <= state.maxBytes else { return }
             state.entries.write(entry, for: channel)
             state.byteCount += entry.byteCount
-            while state.byteCount > maxBytes, let oldest = state.entries.oldest { state.remove(oldest.key) }
+            state.makeRoom()
         }
     }
 

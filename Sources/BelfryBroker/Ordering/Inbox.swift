@@ -5,7 +5,8 @@ import Synchronization
 /// What the sequencer has told one worker, in order, and how far behind that worker is.
 package final class Inbox: Sendable {
     enum Notice: Sendable {
-        case publication(Publication)
+        /// With an offset if the channel has a history.
+        case publication(Publication, offset: Int?)
         indirect case joinOutcome(ticket: Int, Join.Outcome)
         case terminateUser(ChannelID)
     }
@@ -17,7 +18,7 @@ package final class Inbox: Sendable {
     package init(wakeWorker: @escaping @Sendable () -> Void) { mailbox = Mailbox(wakeReader: wakeWorker) }
 
     func post(_ notice: Notice) {
-        if case .publication(let publication) = notice {
+        if case .publication(let publication, _) = notice {
             postedBytes.add(publication.event.byteCount, ordering: .relaxed)
         }
         mailbox.post(notice)

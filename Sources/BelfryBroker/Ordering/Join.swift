@@ -10,11 +10,24 @@ package struct Join: Sendable {
         case user
     }
 
+    /// A valid token, and how far its holder says that it got.
+    struct Claim: Sendable {
+        let token: ResumeToken
+        let offset: Int
+    }
+
+    struct Resume: Sendable {
+        let claim: Claim?
+        /// Names the channel's run of offsets, if this join is the one that begins it.
+        let freshRun: UInt64
+    }
+
     /// What the channel was like at the join's place in its order.
     package struct Arrival: Sendable {
         var members: [Member]?
         var cached: Event?
         var isUserOnline = false
+        var resumption: History.Resumption?
     }
 
     package enum Outcome: Sendable {
@@ -27,6 +40,7 @@ package struct Join: Sendable {
     let app: App
     let socket: SocketID
     let role: Role
+    let resume: Resume?
 }
 
 /// Follows each join, whatever its outcome.

@@ -53,8 +53,7 @@ struct FallbackGateway {
         .init("Access-Control-Allow-Methods", "POST, OPTIONS"), .init("Access-Control-Allow-Headers", "Content-Type"),
     ]
 
-    let node: Node
-    let worker: Int
+    let context: WorkerContext
 
     /// The path is `app/KEY/NUMBER/SESSION/OPERATION`. The client makes up the number and the session.
     func handle(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) {
@@ -72,16 +71,19 @@ struct FallbackGateway {
     private func forward(_ request: HTTPRequest, path: [ByteSlice], on connection: HTTPConnection) throws(HTTPError) {
         guard path[0] == "app", path[2].count + path[3].count <= 64 else { throw .noRoute(for: request) }
         let session = ByteString(ByteSlice(path[1...3].joined(separator: [UInt8(ascii: "/")])))
-        let home = node.workers[Int(session.hashValue.magnitude % UInt(node.workers.count))].commands
+        let workers = context.node.workers
+        let home = workers[Int(session.hashValue.magnitude % UInt(workers.count))].commands
         let exchange = Exchange(
-            connection: connection, owner: node.workers[worker].commands, isStreaming: path[4] == "xhr_streaming")
+            connection: connection, owner: workers[context.index].commands, isStreaming: path[4] == "xhr_streaming")
         func post(_ action: FallbackRequest.Action) {
             home.post(.fallback(FallbackRequest(session: session, action: action, exchange: exchange)))
         }
         switch path[4] {
         case "xhr", "xhr_streaming":
             connection.onHangUp = { post(.hangUp) }
-            post(.receive(request, appKey: path[1], address: node.addresses.address(of: request, on: connection)))
+            post(
+                .receive(
+                    request, appKey: path[1], address: context.policy.addresses.address(of: request, on: connection)))
         case "xhr_send":
             post(.send(try messages(in: request)))
         default:
@@ -94,7 +96,7 @@ struct FallbackGateway {
         do { messages = try FallbackFrame.messages(in: request.body[...]) } catch {
             throw HTTPError(.badRequest, error.description)
         }
-        let maxBytes = node.settings.maxMessageBytes
+        let maxBytes = context.policy.settings.maxMessageBytes
         guard messages.allSatisfy({ $0.count <= maxBytes }) else {
             throw HTTPError(.contentTooLarge, "A message exceeds max_message_bytes (\(maxBytes)).")
         }

@@ -39,12 +39,12 @@ final class FallbackSession: ClientTransport {
     private var isClosing = false
     private var hasEnded = false
 
-    private var loop: EventLoop { home.entrance.loop }
+    private var loop: EventLoop { home.context.loop }
 
     init(name: ByteString, home: FallbackSessions) {
         (self.name, self.home) = (name, home)
-        heartbeat = Heartbeat(now: home.entrance.loop.now)
-        lastAttended = home.entrance.loop.now
+        heartbeat = Heartbeat(now: home.context.loop.now)
+        lastAttended = home.context.loop.now
         checkHeartbeat()
     }
 
@@ -68,7 +68,7 @@ final class FallbackSession: ClientTransport {
 
     /// The request is answered once its messages have been acted on, which slows a client that must wait.
     func accept(_ messages: [ByteSlice], from exchange: Exchange) {
-        if inputBytes > 2 * home.entrance.node.settings.maxMessageBytes {
+        if inputBytes > 2 * home.context.policy.settings.maxMessageBytes {
             client?.dismiss(Dismissal(.overCapacity, "This connection sends faster than it reads the replies."))
         }
         guard !isClosing else { return exchange.respond(Self.unknown) }
@@ -154,7 +154,7 @@ final class FallbackSession: ClientTransport {
     private func checkHeartbeat() {
         guard !isClosing else { return }
         guard receiver != nil || loop.now - lastAttended < Self.maxUnattendedTime else { return end() }
-        switch heartbeat.check(at: loop.now, timeouts: home.entrance.node.transportSettings.heartbeat) {
+        switch heartbeat.check(at: loop.now, timeouts: home.context.policy.transport.heartbeat) {
         case .wait(let deadline):
             checkAgain(by: deadline)
         case .ping(let deadline):

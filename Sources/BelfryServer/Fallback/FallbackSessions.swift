@@ -1,14 +1,18 @@
+import BelfryBroker
 import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
 
 /// The HTTP fallback sessions whose home is one worker.
 final class FallbackSessions {
-    let entrance: ClientEntrance
+    let context: WorkerContext
+    private let entrance: ClientEntrance
     private var sessions: [ByteString: FallbackSession] = [:]
     private var unsettled = Queue<FallbackSession>()
 
-    init(entrance: ClientEntrance) { self.entrance = entrance }
+    init(context: WorkerContext, entrance: ClientEntrance) { (self.context, self.entrance) = (context, entrance) }
+
+    var clients: [Client] { sessions.values.compactMap(\.client) }
 
     func handle(_ request: FallbackRequest) {
         switch (request.action, sessions[request.session]) {
@@ -16,13 +20,13 @@ final class FallbackSessions {
             session.attach(request.exchange, for: httpRequest)
         case (.receive(let httpRequest, let appKey, let address), nil):
             do {
-                try entrance.node.addresses.admit(address, at: entrance.loop.now)
+                try context.policy.addresses.admit(address, at: context.loop.now)
             } catch {
                 return request.exchange.respond(HTTPResponse(error))
             }
             let session = FallbackSession(name: request.session, home: self)
             sessions[request.session] = session
-            entrance.node.fallbackSessions.acquire()
+            context.node.fallbackSessions.acquire()
             session.attach(request.exchange, for: httpRequest)
             session.client = entrance.admit(httpRequest, key: appKey, transport: session)
         case (.send(let messages), let session?):
@@ -41,14 +45,10 @@ final class FallbackSessions {
         return count > 0
     }
 
-    func shutDown() {
-        for session in sessions.values { session.client?.shutDown() }
-    }
-
     func settleLater(_ session: FallbackSession) { unsettled.append(session) }
 
     func remove(_ name: ByteString) {
         sessions[name] = nil
-        entrance.node.fallbackSessions.release()
+        context.node.fallbackSessions.release()
     }
 }

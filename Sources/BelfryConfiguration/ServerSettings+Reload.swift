@@ -1,0 +1,16 @@
+extension ServerSettings {
+    /// These are built into sockets, threads and open files.
+    package static let namesFixedAtStart = [
+        "host", "port", "workers", "data_dir", "io_uring", "tls_cert", "tls_key", "ca_file", "log_level", "log_format",
+        "webhook_timeout", "webhook_retry_seconds", "webhook_leave_seconds", "webhook_grace_seconds",
+        "max_outbox_bytes",
+    ]
+
+    /// What a running server can take from new settings, and the names of the changes that it cannot.
+    package func reloaded(from new: ServerSettings) -> (settings: ServerSettings, ignored: [String]) {
+        let fixed = Self.table.filter { Self.namesFixedAtStart.contains($0.name) }
+        return (
+            fixed.reduce(into: new) { $1.copy(self, &$0) }, fixed.filter { $0.show(self) != $0.show(new) }.map(\.name)
+        )
+    }
+}

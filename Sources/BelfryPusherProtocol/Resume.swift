@@ -1,0 +1,92 @@
+import BelfryCore
+import BelfryCrypto
+import BelfryJSON
+
+/// The `resume` of a subscription. An empty one only asks for history to be kept.
+package struct ResumeRequest: Sendable {
+    package let token: ByteSlice?
+    /// That of the last event that the client saw.
+    package let offset: Int
+
+    init(_ fields: JSONValue) throws(Refusal) {
+        guard fields.kind == .object else { throw Refusal("The field \"resume\" must be an object.") }
+        token = try fields.optionalString("token")?.decoded
+        guard let offset = token == nil ? 0 : fields["offset"]?.integer, offset >= 0 else {
+            throw Refusal("A resume token needs an \"offset\": a whole number, from the last event or acknowledgement.")
+        }
+        self.offset = offset
+    }
+}
+
+/// What a client may have replayed on one channel. It is signed, so the client can keep it and any node can check it.
+package struct ResumeToken: Equatable, Sendable {
+    private static var maxSocketCount: Int { 16 }
+
+    /// Names one unbroken run of offsets. A history that was lost and began again has another.
+    package let run: UInt64
+    /// The offset at which the client first subscribed.
+    package let floor: Int
+    /// The client's connections, latest last. Events that excluded one of them stay excluded.
+    package private(set) var sockets: [SocketID]
+
+    package init(run: UInt64, floor: Int, sockets: [SocketID] = []) {
+        (self.run, self.floor, self.sockets) = (run, floor, sockets)
+    }
+
+    package func adding(_ socket: SocketID) -> ResumeToken {
+        var token = self
+        token.sockets = (sockets.filter { $0 != socket } + [socket]).suffix(Self.maxSocketCount)
+        return token
+    }
+}
+
+/// Seals and opens one app's resume tokens.
+package struct ResumeTokenKey: Sendable {
+    private static var signatureDigits: Int { 64 }
+
+    private let appID: ByteString
+    private let key: SigningKey
+
+    /// The key is derived, so that no signature that a backend makes for a client can pass for a token's.
+    package init(appID: ByteString, credentials: Credentials) {
+        (self.appID, key) = (
+            appID, SigningKey(secret: credentials.secret.sign(ByteSlice("belfry resume token 1".utf8)))
+        )
+    }
+
+    package func seal(_ token: ResumeToken, for channel: ChannelName) -> ByteString {
+        let words = [token.run, UInt64(token.floor)] + token.sockets.map(\.bits)
+        let digits = words.flatMap { word in (0..<8).map { UInt8(truncatingIfNeeded: word >> (8 * $0)) } }.hexEncoded[
+            ...]
+        return ByteString(digits + key.sign(signed(digits, channel)).hexEncoded)
+    }
+
+    /// Returns nil unless this key sealed it, for this channel.
+    package func open(_ text: ByteSlice, for channel: ChannelName) -> ResumeToken? {
+        let digits = text.dropLast(Self.signatureDigits)
+        guard key.verify(hex: text.suffix(Self.signatureDigits), of: signed(digits, channel)),
+            let bytes = Bytes(hex: digits)
+        else { return nil }
+        let words = stride(from: 0, to: bytes.count, by: 8).compactMap { bytes.span.word(at: $0) }
+        guard words.count >= 2, let floor = Int(exactly: words[1]) else { return nil }
+        return ResumeToken(run: words[0], floor: floor, sockets: words[2...].map(SocketID.init(bits:)))
+    }
+
+    /// Only the channel's name can hold a space, and it comes last.
+    private func signed(_ digits: ByteSlice, _ channel: ChannelName) -> ByteSlice {
+        ByteSlice(
+            [appID.slice, Bytes(copying: digits.span).hexEncoded[...], channel.bytes].joined(separator: [.space]))
+    }
+}
+
+/// The `resume` of an acknowledgement.
+package struct ResumeAnswer: Sendable {
+    let token: ByteString
+    /// Delivery begins after this offset.
+    let offset: Int
+    let isRecovered: Bool
+
+    package init(token: ByteString, offset: Int, isRecovered: Bool) {
+        (self.token, self.offset, self.isRecovered) = (token, offset, isRecovered)
+    }
+}

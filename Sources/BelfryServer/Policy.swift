@@ -1,0 +1,37 @@
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryEventLoop
+import BelfryHTTP
+import BelfryTransport
+import BelfryWebSocket
+
+/// The apps and the limits, in the forms that workers use. A reload replaces it as a whole.
+final class Policy: Sendable {
+    let settings: ServerSettings
+    let apps: AppRegistry
+    let transport: TransportSettings
+    let backlog: BacklogLimits
+    let memory: MemoryLimits
+    let proxies: TrustedProxies
+    let addresses: AddressLimiter
+    let pathPrefix: ByteSlice
+    let prefixSegments: [ByteSlice]
+
+    init(settings: ServerSettings, apps: AppRegistry) {
+        (self.settings, self.apps) = (settings, apps)
+        transport = TransportSettings(
+            maxHeaderBytes: settings.maxHeaderBytes, maxBodyBytes: settings.maxBodyBytes,
+            maxMessageBytes: settings.maxMessageBytes, requestTimeout: settings.requestTimeout,
+            keepAliveTimeout: settings.keepAliveTimeout,
+            heartbeat: Heartbeat.Timeouts(activity: settings.activityTimeout, pong: settings.pongTimeout))
+        backlog = BacklogLimits(
+            perClientBytes: settings.maxBacklogBytes, perWorkerBytes: settings.maxTotalBacklogBytes / settings.workers)
+        memory = MemoryLimits(
+            cacheBytes: settings.maxCacheBytes, historyBytes: settings.maxHistoryBytes, backlog: backlog)
+        proxies = TrustedProxies(settings.trustedProxies)
+        addresses = AddressLimiter(perSecond: settings.maxAddressRequestsPerSecond, proxies: proxies)
+        pathPrefix = ByteSlice(settings.pathPrefix.utf8)
+        prefixSegments = pathPrefix.split(separator: UInt8(ascii: "/"))
+    }
+}

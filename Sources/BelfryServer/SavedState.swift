@@ -1,0 +1,53 @@
+import BelfryBroker
+import BelfryCore
+import BelfryLogging
+import BelfrySystem
+
+/// The file in which one process leaves its histories and cached events to the next.
+struct SavedState {
+    private let folder: String
+    private let log: Logger
+
+    private var path: String { folder + "/channels.jsonl" }
+
+    init(folder: String, log: Logger) { (self.folder, self.log) = (folder, log) }
+
+    /// The file is gone before anything in it is used. Otherwise a crash could bring it back, and with it offsets that
+    /// have since been given to other events.
+    func consume(into directory: ChannelDirectory, apps: AppRegistry) throws(StartupError) {
+        let snapshot: Result<Snapshot, Snapshot.Problem>
+        do {
+            let text = try Files.read(path, maxBytes: .max)
+            snapshot = Result { () throws(Snapshot.Problem) in try Snapshot(parsing: text) }
+            if case .failure(.newerVersion) = snapshot {} else { try Files.removeForGood(path, from: folder) }
+        } catch {
+            guard error.isNotFound || error.isNotAFolder else {
+                throw StartupError(
+                    description: "cannot take over \(path): \(error); remove it, or choose another --data-dir")
+            }
+            return
+        }
+        switch snapshot {
+        case .success(let snapshot):
+            snapshot.restore(into: directory, apps: apps, now: .now, unixMilliseconds: WallClock.unixMilliseconds)
+        case .failure(.damaged):
+            log.warning("discarded damaged histories and cached events", ["path": path])
+        case .failure(.newerVersion(let version)):
+            throw StartupError(
+                description:
+                    "a newer Belfry wrote \(path) (version \(version)); upgrade, or remove it to start without history")
+        }
+    }
+
+    func save(_ directory: ChannelDirectory) {
+        guard let text = Snapshot.text(of: directory, now: .now, unixMilliseconds: WallClock.unixMilliseconds) else {
+            return
+        }
+        do {
+            try Files.createPrivateFolder(folder)
+            try Files.createPrivateFile(path, contents: text, replacing: true)
+        } catch {
+            log.error("cannot save histories and cached events", ["path": path, "error": error])
+        }
+    }
+}

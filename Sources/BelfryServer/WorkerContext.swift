@@ -1,0 +1,27 @@
+import BelfryBroker
+import BelfryEventLoop
+import BelfryTransport
+
+/// What the parts of one worker share.
+final class WorkerContext {
+    let index: Int
+    let node: Node
+    let loop: EventLoop
+    let hub: Hub
+    let transport: TransportContext
+    /// From the first moment of a shutdown, `/ready` fails and new clients are turned away.
+    var isLeaving = false
+
+    var policy: Policy {
+        didSet { (hub.limits, transport.settings) = (policy.backlog, policy.transport) }
+    }
+
+    init(index: Int, node: Node, loop: EventLoop, policy: Policy) {
+        (self.index, self.node, self.loop, self.policy) = (index, node, loop, policy)
+        hub = Hub(
+            inbox: node.workers[index].inbox, allInboxes: node.workers.map(\.inbox),
+            sequencer: LocalSequencer(directory: node.directory, worker: index),
+            limits: policy.backlog)
+        transport = TransportContext(settings: policy.transport)
+    }
+}
