@@ -21,6 +21,13 @@ class Results:
     def add(self, case: str, run: Run) -> None:
         self.runs.setdefault(case, []).append(run)
 
+    def paired(self, case: str, baseline: str) -> "Results":
+        """Only the rounds in which both ran."""
+        count = min(len(self.runs[case]), len(self.runs[baseline]))
+        results = Results()
+        results.runs = {name: self.runs[name][:count] for name in (case, baseline)}
+        return results
+
     def median(self, case: str, figure: str) -> float:
         return median(self._values(case, figure))
 

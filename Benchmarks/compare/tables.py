@@ -68,6 +68,11 @@ ALONE: list[tuple[str, Measure, Target | None]] = [
     ("restart", ALL_BACK, Target(5, unit=" s")),
     (
         "heartbeat",
+        Measure("earliest_after_deadline_ms", "earliest 4201 after its deadline, ms"),
+        None,
+    ),
+    (
+        "heartbeat",
         Measure("latest_after_deadline_ms", "latest 4201 after its deadline, ms"),
         Target(1000, unit=" ms"),
     ),
@@ -167,6 +172,7 @@ def label(results: Results, case: str, measure: Measure) -> list[str]:
 
 
 def versus(results: Results, case: str, baseline: str, measure: Measure) -> list[str]:
+    results = results.paired(case, baseline)
     ratios = results.ratios(case, baseline, measure.figure)
     spread = f" ({min(ratios):.2f}-{max(ratios):.2f})" if len(ratios) > 1 else ""
     cells = [cell(results, name, measure) for name in (case, baseline)]

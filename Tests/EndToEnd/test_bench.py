@@ -1,16 +1,20 @@
 """Every scenario of belfry-bench at a small size. These check correctness, and never speed."""
 
+import contextlib
 import json
 import shutil
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
 from support.server import BINARY, environment
 from support.waiting import PATIENCE, wait_until
+from support.websocket import TEXT, frame
 
 ROOT = Path(__file__).parents[2]
 BENCH = BINARY.with_name("belfry-bench")
@@ -41,6 +45,57 @@ def figures(*arguments, **options):
     return report["figures"]
 
 
+def faults(*arguments):
+    """Of a run that must have some."""
+    finished = run([*command(*arguments), "--json"])
+    assert finished.returncode == 1, finished.stdout + finished.stderr
+    return {name: count for name, count in json.loads(finished.stdout)["faults"].items() if count}
+
+
+@contextlib.contextmanager
+def meddler(server, order):
+    """The URL of a relay, which gives each client its first three events in this order."""
+
+    def copy(read, sink):
+        while data := read(1 << 16):
+            sink.sendall(data)
+
+    def meddle(source, sink):
+        events = []
+        while len(events) < 3 and (header := source.read(2)):
+            length = header[1] if header[1] < 126 else int.from_bytes(source.read(2), "big")
+            message = frame(TEXT, source.read(length), masked=False)
+            if b"bench-event" in message:
+                events.append(message)
+            else:
+                sink.sendall(message)
+        sink.sendall(b"".join(events[index] for index in order))
+
+    def answer(upstream, client):
+        with contextlib.suppress(OSError), upstream.makefile("rb") as source:
+            head = b"".join(iter(lambda: source.readline().removeprefix(b"\r\n"), b""))
+            client.sendall(head + b"\r\n")
+            if head.startswith(b"HTTP/1.1 101"):
+                meddle(source, client)
+            copy(source.read1, client)
+
+    def relay(client, *_):
+        with socket.create_connection((server.host, server.port)) as upstream:
+            answering = threading.Thread(target=answer, args=(upstream, client))
+            answering.start()
+            with contextlib.suppress(OSError):
+                copy(client.recv, upstream)
+            upstream.shutdown(socket.SHUT_RDWR)
+            answering.join()
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), relay) as listener:
+        threading.Thread(target=listener.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"ws://127.0.0.1:{listener.server_address[1]}"
+        finally:
+            listener.shutdown()
+
+
 @pytest.mark.parametrize(
     ("scenario", "figure"),
     [
@@ -63,6 +118,11 @@ def test_the_silent_are_closed_and_the_others_stay(belfry):
     assert figures(app, "heartbeat", "--pong-timeout=2")["silent_clients"] == 6
 
 
+def test_closing_the_silent_too_soon_fails_the_run(belfry):
+    app = belfry.serve_app(activity_timeout=1, pong_timeout=2)
+    assert faults(app, "heartbeat", "--pong-timeout=60") == {"closed_early": 6}
+
+
 @pytest.mark.parametrize(("backlog", "evicted"), [(1 << 30, 0), (1 << 20, 1)])
 def test_a_slow_reader_catches_up_or_is_evicted(belfry, backlog, evicted):
     """A fixed rate makes it 12 MB on any machine, which is more than the kernel will hold."""
@@ -78,6 +138,27 @@ def test_frames_may_span_reads_and_be_compressed(app):
 
 def test_the_url_may_have_a_prefix(belfry):
     assert figures(belfry.serve_app(path_prefix="/realtime"), "unicast", prefix="/realtime")
+
+
+@pytest.mark.parametrize(
+    ("order", "fault"), [([0, 2], "lost"), ([0, 1, 1, 2], "duplicated"), ([0, 2, 1], "reordered")]
+)
+def test_a_server_that_mishandles_one_event_fails_the_run(app, order, fault):
+    load = ["--connections=2", "--rate=20", "--warm-up=0", "--patience=3"]
+    with meddler(app.server, order) as url:
+        assert faults(app, "paced", *load, f"--url={url}") == {fault: 2}
+
+
+def test_a_process_that_is_named_twice_counts_once(app):
+    once = figures(app, "idle")["server_memory_mib"]
+    twice = figures(app, "idle", f"--pid={app.server.process.pid}")["server_memory_mib"]
+    assert twice < 1.5 * once
+
+
+def test_a_run_that_sends_nothing_has_no_result(app):
+    finished = run(command(app, "paced", "--rate=1", "--warm-up=0", "--seconds=0"))
+    assert (finished.returncode, finished.stdout) == (2, "")
+    assert "no event was sent while measuring" in finished.stderr
 
 
 def test_a_stray_event_fails_the_run(app):
@@ -126,3 +207,18 @@ def test_the_driver_runs_a_restart_and_the_variants_and_fills_in_the_page(tmp_pa
     for case in ["restart", "fanout, TLS", "idle, TLS", "paced, plain send()"]:
         assert f"| {case} " in finished.stdout
     assert all(line in page.read_text() for line in finished.stdout.splitlines())
+
+
+def test_a_comparison_shows_only_the_rounds_in_which_both_ran(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "Benchmarks/compare")
+    import tables
+    from results import Results
+
+    results = Results()
+    for case, rates in {"unicast": [10, 90, 90], "unicast, two workers": [20]}.items():
+        for rate in rates:
+            results.add(
+                case, {"figures": {"triggers_per_s": rate}, "generator_is_bottleneck": False}
+            )
+    cells = tables.versus(results, "unicast, two workers", "unicast", tables.TRIGGERS)
+    assert cells == ["20", "10", "2.00x"]

@@ -16,7 +16,7 @@ struct Flag {
             text("--secret", "SECRET", "The app's secret; also BELFRY_APP_SECRET") { $1.secret = $0 },
             text("--ca-file", "FILE", "PEM certificates to trust, besides the system's") { $1.authoritiesPath = $0 },
             integer("--pid", 1...1 << 22, "A server process whose CPU and memory to read; may be repeated") {
-                $1.serverPIDs.append(Int32($0))
+                if !$1.serverPIDs.contains(Int32($0)) { $1.serverPIDs.append(Int32($0)) }
             },
             toggle("--json", "Print one line of JSON instead of a table", \.printsJSON),
             toggle("--compress", "Insist on permessage-deflate", \.compresses),

@@ -36,7 +36,7 @@ final class Comeback {
 
     func report(to report: inout Report) {
         report.add("all_back_s", outstanding.isEmpty ? returnTimes.longest / .seconds(1) : nil)
-        report.add("half_back_s", returnTimes.percentile(50) / .seconds(1))
+        report.add("half_back_s", outstanding.isEmpty ? returnTimes.percentile(50) / .seconds(1) : nil)
         report.add("tries_per_client", Double(totalTries) / Double(tries.count))
         report.addFaults(["never_back": outstanding.count])
     }

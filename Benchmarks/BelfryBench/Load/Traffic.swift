@@ -26,13 +26,20 @@ final class Traffic {
 
     /// Begins and ends with nothing in flight, so that every event is paid for in full.
     func measure(_ phase: String, for duration: Duration) throws(Failure) -> Usage {
-        generator.progress.begin(phase)
-        return try generator.measure { () throws(Failure) in
-            try flow { () throws(Failure) in try generator.wait(duration) }
+        let usage = try generator.measure { () throws(Failure) in try flow(phase, for: duration) }
+        // Losses can close the window for good. They are a result, and the ledger reports them.
+        guard sentCount > 0 || crowd.checker.ledger.awaitedCount > 0 else {
+            throw Failure("no event was sent while \(phase); allow more time, or raise --rate")
         }
+        return usage
     }
 
-    func warmUp() throws(Failure) { _ = try measure("warming up", for: generator.options.load.warmUp) }
+    func warmUp() throws(Failure) { try flow("warming up", for: generator.options.load.warmUp) }
+
+    private func flow(_ phase: String, for duration: Duration) throws(Failure) {
+        generator.progress.begin(phase)
+        try flow { () throws(Failure) in try generator.wait(duration) }
+    }
 
     /// Publishes while the body waits. Afterwards the ledger's latency is that of these events alone.
     func flow(during body: () throws(Failure) -> Void) throws(Failure) {

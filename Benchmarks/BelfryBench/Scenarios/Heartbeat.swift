@@ -2,6 +2,9 @@ import BelfryCore
 import BelfryPusherProtocol
 import BelfrySystem
 
+/// Servers' timers are coarse, so a close may come this much before its deadline.
+private let heartbeatTolerance = Duration.seconds(1)
+
 extension Scenario {
     static let heartbeat = Scenario(
         name: "heartbeat", summary: "A tenth of the clients fall silent; give the server short timeouts",
@@ -35,7 +38,11 @@ extension Scenario {
         report.add("earliest_after_deadline_ms", lateness.min().map { $0 / .milliseconds(1) })
         report.add("latest_after_deadline_ms", lateness.max().map { $0 / .milliseconds(1) })
         report.addBusyness(usage)
-        report.addFaults(["never_closed": silent.count - lateness.count, "wrong_close_codes": wrongCodeCount])
+        report.addFaults([
+            "never_closed": silent.count - lateness.count,
+            "closed_early": lateness.count { $0 < .zero - heartbeatTolerance },
+            "wrong_close_codes": wrongCodeCount,
+        ])
         try crowd.callRoll()
         try crowd.reportFaults(to: &report)
     }

@@ -1,6 +1,6 @@
 extension Scenario {
     static let idle = Scenario(
-        name: "idle", summary: "The server's memory for each quiet client with a private channel; needs --pid",
+        name: "idle", summary: "Memory for each quiet client with a private channel; needs --pid, of a fresh server",
         load: Load(connections: 15_000)
     ) { generator, report throws(Failure) in
         guard let emptyBytes = try generator.server.memoryBytes() else {
