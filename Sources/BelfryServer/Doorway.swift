@@ -45,6 +45,8 @@ final class Doorway {
 
     private func serve(_ stream: TCPStream, peerAddress: IPAddress?, received: inout ByteSlice) {
         HTTPConnection(stream: stream, context: context.transport, service: service, peerAddress: peerAddress)
+        // Another worker may have accepted it just before it stopped.
+        if context.isHandingOver { stream.shutDown() }
         guard let certificate = context.node.certificate else { return }
         do {
             stream.startTLS(

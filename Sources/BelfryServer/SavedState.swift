@@ -39,10 +39,16 @@ struct SavedState {
         }
     }
 
-    func save(_ directory: ChannelDirectory) {
-        guard let text = Snapshot.text(of: directory, now: .now, unixMilliseconds: WallClock.unixMilliseconds) else {
-            return
-        }
+    /// A file that appears while this process serves knows nothing of this process's events. The next must not trust it.
+    func discardIfStale() {
+        guard (try? Files.removeForGood(path, from: folder)) != nil else { return }
+        log.warning("discarded histories that another process saved while this one was serving", ["path": path])
+    }
+
+    func save(_ directory: ChannelDirectory, apps: AppRegistry) {
+        discardIfStale()
+        let text = Snapshot.text(of: directory, apps: apps, now: .now, unixMilliseconds: WallClock.unixMilliseconds)
+        guard let text else { return }
         do {
             try Files.createPrivateFolder(folder)
             try Files.createPrivateFile(path, contents: text, replacing: true)

@@ -50,6 +50,7 @@ package final class Server {
     /// Does the chores that no worker may wait for. Call it every `tickInterval`.
     package func tick() {
         node.directory.tick()
+        savedState.discardIfStale()
         node.certificate?.reload(onlyIfChanged: true, log: node.log)
     }
 
@@ -59,6 +60,11 @@ package final class Server {
         node.certificate?.reload(onlyIfChanged: false, log: log)
         do {
             let configuration = try load()
+            // An emptied file is far more often an accident than a wish to turn every client out.
+            let keepsAnApp = configuration.apps.contains { policy.apps.app(id: $0.id.slice) != nil }
+            guard keepsAnApp || configuration.generatedApp == nil else {
+                return log.error("kept the old settings", ["error": "the new ones have no app"])
+            }
             try webhooks.configure(apps: configuration.apps)
             let (settings, ignored) = policy.settings.reloaded(from: configuration.server)
             for name in ignored { log.warning("a changed setting needs a restart", ["setting": name]) }
@@ -96,7 +102,7 @@ package final class Server {
         node.tellAllWorkers(.stopPublishing)
         wait(atLeast: .seconds(1)) { node.publishingWorkers.count == 0 }
         // Before the drain, so that a slow reader cannot delay it until the process is killed.
-        if node.publishingWorkers.count == 0 { savedState.save(node.directory) }
+        if node.publishingWorkers.count == 0 { savedState.save(node.directory, apps: policy.apps) }
         wait(atLeast: Self.minDrainTime) { node.fallbackSessions.count == 0 && node.undrained.count == 0 }
         webhooks.stop()
     }

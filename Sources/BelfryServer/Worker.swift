@@ -84,7 +84,7 @@ final class Worker {
             whenApplied()
         case .leave(let time):
             context.isLeaving = true
-            sendAway(time == nil ? [] : clients.shuffled()[...], by: loop.now + (time ?? .zero))
+            sendAway(time == nil ? [] : farewells.shuffled()[...], by: loop.now + (time ?? .zero))
         case .stopPublishing:
             stopAcceptingIfInherited()
             hub.throttle.releaseWaiters(regardlessOfLag: true)
@@ -94,6 +94,8 @@ final class Worker {
             hub.seal()
             for stream in loop.streams { stream.shutDown() }
             for client in fallbacks.clients { client.shutDown() }
+            // Their next requests would go to the next process, so there is no use in waiting for them.
+            if listeners.areInherited { loop.schedule(after: Self.handOverTime, fallbacks.endAll) }
             node.undrained.release()
         }
     }
@@ -104,20 +106,27 @@ final class Worker {
 
     // MARK: Leaving
 
+    /// One for each client. A WebSocket is told through its stream, which then stays open for a slow reader.
+    private var farewells: [() -> Void] {
+        loop.streams.filter { $0.handler is WebSocketConnection }.map { $0.shutDown }
+            + fallbacks.clients.map { $0.shutDown }
+    }
+
     /// Evenly, so that the clients do not all ask the app's backend for authorization at once.
-    private func sendAway(_ clients: ArraySlice<Client>, by deadline: Instant) {
+    private func sendAway(_ farewells: ArraySlice<() -> Void>, by deadline: Instant) {
         let timeLeft = max(deadline - loop.now, .nanoseconds(1))
-        let pause = max(timeLeft / max(1, clients.count), .milliseconds(50))
-        let count = Int(min(1, pause / timeLeft) * Double(clients.count) + 0.5)
-        for client in clients.prefix(count) { client.shutDown() }
-        guard clients.count > count else { return handOver() }
-        loop.schedule(after: pause) { self.sendAway(clients.dropFirst(count), by: deadline) }
+        let pause = max(timeLeft / max(1, farewells.count), .milliseconds(50))
+        let count = Int(min(1, pause / timeLeft) * Double(farewells.count) + 0.5)
+        for farewell in farewells.prefix(count) { farewell() }
+        guard farewells.count > count else { return handOver() }
+        loop.schedule(after: pause) { self.sendAway(farewells.dropFirst(count), by: deadline) }
     }
 
     /// An inherited socket outlives the process. What arrives on it from now on waits there for the next one.
     private func handOver() {
         guard listeners.areInherited else { return _ = node.stayingWorkers.release() }
         stopAcceptingIfInherited()
+        context.isHandingOver = true
         for stream in loop.streams where stream.handler is HTTPConnection { stream.shutDown() }
         loop.schedule(after: Self.handOverTime) { self.node.stayingWorkers.release() }
     }

@@ -11,6 +11,8 @@ final class WorkerContext {
     let transport: TransportContext
     /// From the first moment of a shutdown, `/ready` fails and new clients are turned away.
     var isLeaving = false
+    /// The listening socket has been left to the next process, so each HTTP connection ends with its next answer.
+    var isHandingOver = false
 
     var policy: Policy {
         didSet { (hub.limits, transport.settings) = (policy.backlog, policy.transport) }

@@ -14,12 +14,12 @@ final class Broker {
         let now = Mutex(Instant.zero)
     }
 
-    private let apps: [App]
+    private var registry: AppRegistry
+    private let limits: BacklogLimits
     private let clock = Clock()
     private let directory: ChannelDirectory
     private let hubs: [Hub]
     private let wakeUps = UsageCount()
-    private var generator = SeededGenerator(seed: 0)
 
     /// Has three workers and two apps.
     init(
@@ -27,14 +27,9 @@ final class Broker {
         maxHistoryBytes: Int = 64 << 20,
         configure: (inout AppSettings) -> Void = { _ in }
     ) {
-        apps = (0..<2).map { index in
-            var settings = AppSettings()
-            (settings.id, settings.key, settings.secret) = (ByteString("\(index)"), "key", ByteString("secret\(index)"))
-            settings.allowsClientEvents = true
-            configure(&settings)
-            return App(settings)
-        }
+        registry = AppRegistry(Self.settings(configure))
         let limits = BacklogLimits(perClientBytes: perClientBytes, perWorkerBytes: perWorkerBytes)
+        self.limits = limits
         let inboxes = (0..<3).map { [wakeUps] _ in Inbox { wakeUps.acquire() } }
         let memory = MemoryLimits(cacheBytes: maxCacheBytes, historyBytes: maxHistoryBytes, backlog: limits)
         let directory = ChannelDirectory(inboxes: inboxes, limits: memory, observer: nil) { [clock] in
@@ -49,12 +44,24 @@ final class Broker {
         }
     }
 
+    private static func settings(_ configure: (inout AppSettings) -> Void) -> [AppSettings] {
+        (0..<2).map { index in
+            var settings = AppSettings()
+            (settings.id, settings.key) = (ByteString("\(index)"), ByteString("key\(index)"))
+            (settings.secret, settings.allowsClientEvents) = (ByteString("secret\(index)"), true)
+            configure(&settings)
+            return settings
+        }
+    }
+
+    private var apps: [App] { ["0", "1"].compactMap { registry.app(id: $0.slice) } }
+
     /// The peer starts with its acknowledgements already taken.
     func connect(
         worker: Int = 0, app: Int = 0, framing: Framing = .webSocket, to channels: String..., as user: String? = nil
     ) throws -> Peer {
         let peer = try Peer(
-            id: SocketID(randomBits: generator.next()), app: apps[app], hub: hubs[worker], framing: framing)
+            id: SocketID(randomBits: .random(in: 0 ... .max)), app: apps[app], hub: hubs[worker], framing: framing)
         for channel in channels { peer.subscribe(channel, as: user) }
         _ = peer.take()
         return peer
@@ -110,6 +117,28 @@ final class Broker {
         for peer in peers { peer.client.shutDown() }
     }
 
+    /// Replaces the apps' settings, or removes the apps, under these peers.
+    func reload(under peers: Peer..., removingApps: Bool = false, configure: (inout AppSettings) -> Void = { _ in }) {
+        registry = AppRegistry(removingApps ? [] : Self.settings(configure), replacing: registry)
+        for peer in peers { peer.client.adopt(registry.app(id: peer.client.app.settings.id.slice)) }
+    }
+
+    func limitHistories(toBytes bytes: Int) {
+        directory.setLimits(MemoryLimits(cacheBytes: 1 << 20, historyBytes: bytes, backlog: limits))
+    }
+
+    /// What a shutdown would save, if it had looked at the clock this long ago.
+    func snapshot(begunSecondsAgo seconds: Int = 0) -> Bytes? {
+        let now = clock.now.withLock { $0 } + .seconds(-seconds)
+        return Snapshot.text(of: directory, apps: registry, now: now, unixMilliseconds: 1_000_000)
+    }
+
+    func restore(_ text: Bytes?, afterSeconds downtime: Int = 0) throws(Snapshot.Problem) {
+        try Snapshot(parsing: text ?? []).restore(
+            into: directory, apps: registry, now: clock.now.withLock { $0 },
+            unixMilliseconds: 1_000_000 + 1000 * downtime)
+    }
+
     /// Each occupied channel's number of subscriptions and of users.
     func occupancy() -> [String: [Int]] {
         var counts: [String: [Int]] = [:]
@@ -118,6 +147,12 @@ final class Broker {
         }
         return counts
     }
+}
+
+/// How far a client has got on a channel.
+struct Position {
+    var token: String
+    var offset: Int
 }
 
 /// The far end of one connection.
@@ -150,11 +185,20 @@ final class Peer {
         return transport.lines
     }
 
-    func subscribe(_ channel: String, as user: String? = nil, secret: String? = nil) {
+    /// As of the last message that was written.
+    func position(on channel: String) throws -> Position { try #require(transport.positions[channel]) }
+
+    /// Without a position, it only asks for history to be kept.
+    func resume(_ channel: String, from position: Position? = nil, as user: String? = nil, secret: String? = nil) {
+        let fields = position.map { #"{"token":"\#($0.token)","offset":\#($0.offset)}"# }
+        subscribe(channel, as: user, secret: secret, resume: fields ?? "{}")
+    }
+
+    func subscribe(_ channel: String, as user: String? = nil, secret: String? = nil, resume: String = "null") {
         let data = user.map { #"{"user_id":"\#($0)"}"# }
         let signed = [id, channel, data].compactMap(\.self).joined(separator: ":")
         let fields = #""auth":"\#(auth(for: signed, secret: secret))","channel_data":\#(data ?? "null")"#
-        send(#"{"event":"pusher:subscribe","data":{"channel":"\#(channel)",\#(fields)}}"#)
+        send(#"{"event":"pusher:subscribe","data":{"channel":"\#(channel)",\#(fields),"resume":\#(resume)}}"#)
     }
 
     func signIn(as user: String, watching watchlist: [String] = [], secret: String? = nil) {
@@ -173,7 +217,7 @@ final class Peer {
 
     private func auth(for signed: String, secret: String?) -> String {
         let signature = SigningKey(secret: secret?.bytes ?? client.app.settings.secret.bytes).sign(signed.slice)
-        return "key:\(signature.hexEncoded[...].text)"
+        return "\(client.app.settings.key):\(signature.hexEncoded[...].text)"
     }
 
     private func send(_ text: String, at now: Instant = .zero) { client.receive(text.slice, at: now) }
@@ -186,6 +230,7 @@ private final class MemoryTransport: ClientTransport {
     var writeCount = 0
     var writtenByteCount = 0
     var lines: [String] = []
+    var positions: [String: Position] = [:]
 
     init(framing: Framing) { self.framing = framing }
 
@@ -195,10 +240,22 @@ private final class MemoryTransport: ClientTransport {
         if isBlocked { unsentByteCount += frames.count }
         var rest = frames
         do {
-            while !rest.isEmpty { lines.append(try Self.summary(of: JSONValue(parsing: takeMessage(from: &rest)))) }
+            while !rest.isEmpty {
+                let message = try JSONValue(parsing: takeMessage(from: &rest))
+                lines.append(try Self.summary(of: message))
+                notePosition(in: message)
+            }
         } catch {
             Issue.record(error)
         }
+    }
+
+    private func notePosition(in message: JSONValue) {
+        guard let channel = message["channel"]?.string?.decoded.text,
+            let offset = (message["resume"] ?? message)["offset"]?.integer,
+            let token = message["resume"]?["token"]?.string?.decoded.text ?? positions[channel]?.token
+        else { return }
+        positions[channel] = Position(token: token, offset: offset)
     }
 
     private func takeMessage(from frames: inout ByteSlice) throws -> ByteSlice {
@@ -238,8 +295,9 @@ private final class MemoryTransport: ClientTransport {
         case "pusher_internal:member_added": words = ["added", text(try data()["user_id"])]
         case "pusher_internal:member_removed": words = ["removed", text(try data()["user_id"])]
         case "pusher_internal:subscription_succeeded":
-            words = ["joined"] + (try data()["presence"]?["ids"]?.elements.compactMap(text).sorted() ?? [])
-        case let name: words = [name, text(message["user_id"])]
+            let outcome = message["resume"]?["recovered"]?.boolean == true ? "recovered" : "joined"
+            words = [outcome] + (try data()["presence"]?["ids"]?.elements.compactMap(text).sorted() ?? [])
+        case let name: words = [name, text(message["user_id"]), text(message["offset"]).map { "@\($0)" }]
         }
         return ([text(message["channel"])] + words).compactMap(\.self).joined(separator: " ")
     }

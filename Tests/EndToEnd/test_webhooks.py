@@ -48,12 +48,6 @@ def variables(url):
     return credentials | {"BELFRY_PORT": "0", "BELFRY_APP_WEBHOOKS": json.dumps([{"url": url}])}
 
 
-def crash(server):
-    server.process.kill()
-    with pytest.raises(AssertionError, match="-9"):
-        server.stop()
-
-
 def query(database, sql):
     with contextlib.closing(sqlite3.connect(database)) as connection:
         return connection.execute(sql).fetchone()
@@ -287,7 +281,7 @@ def test_nothing_is_missing_after_an_outage_and_a_crash(belfry, endpoint, databa
     app = serve(belfry, endpoint)
     chatter(app.subscriber("private-chat", ROOM, member=ANN), range(200))
     wait_for_jobs(database, 203)
-    crash(app.server)
+    app.server.crash()
 
     endpoint.status = 200
     serve(belfry, endpoint, webhook_grace_seconds=0)
@@ -353,7 +347,7 @@ def test_a_full_disk_is_reported_stops_nothing_and_heals(belfry, endpoints, data
 
     resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
     wait_until(lambda: "saving the outbox again" in app.server.log)
-    crash(app.server)
+    app.server.crash()
     assert query(database, "PRAGMA integrity_check") == ("ok",)
     down.status = 200
     serve(belfry, down, working)

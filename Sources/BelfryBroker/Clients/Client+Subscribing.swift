@@ -63,15 +63,19 @@ extension Client {
 
     /// Live events come after all of this, since they come after the join in the channel's order.
     private func acknowledge(_ channel: ChannelName, _ arrival: Join.Arrival) {
-        let answer = arrival.resumption.map {
+        let resumption = arrival.resumption
+        // A cached event takes the latest offset. A client that is cut off before it is then not recovered, and gets it again.
+        let cachedOffset = arrival.cached == nil ? nil : resumption?.offset
+        let answer = resumption.map {
             ResumeAnswer(
-                token: app.resumeKey.seal($0.token, for: channel), offset: $0.offset, isRecovered: $0.missed != nil)
+                token: app.resumeKey.seal($0.token, for: channel), offset: $0.offset - (cachedOffset == nil ? 0 : 1),
+                isRecovered: $0.missed != nil)
         }
         send(ServerMessage.subscriptionSucceeded(channel, members: arrival.members, resume: answer))
-        if let missed = arrival.resumption?.missed {
-            for (offset, event) in missed { send(event.message(on: channel, offset: offset)) }
+        if let missed = resumption?.missed {
+            if !missed.isEmpty { begin(Replay(of: missed, on: channel)) }
         } else if channel.isCache {
-            send((arrival.cached ?? .cacheMiss).message(on: channel))
+            send((arrival.cached ?? .cacheMiss).message(on: channel, offset: cachedOffset))
         }
     }
 

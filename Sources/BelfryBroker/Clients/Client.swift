@@ -16,7 +16,7 @@ package final class Client {
     private(set) var backlog = Backlog()
     var signIn: SignIn?
     var clientEventRate = RateLimiter()
-    /// How many answers from the sequencer or the throttle the client's next message must wait for.
+    /// How many things the client's next message must wait for: answers from the sequencer or the throttle, and a replay.
     var awaitedAnswers: Int16 = 0
     private var hasTurnQueued = false
     private var isKnownBlocked = false
@@ -80,6 +80,17 @@ package final class Client {
         requestTurn()
     }
 
+    /// The client is not read until it has all of it, so however much it asks for, it has one replay at a time.
+    func begin(_ replay: Replay) {
+        backlog.replay = replay
+        awaitedAnswers += 1
+        if isKnownBlocked { hub.setBlocked(true, for: self) }
+        requestTurn()
+    }
+
+    /// What may be in memory for this client alone.
+    var unsharedByteCount: Int { transport.unsentByteCount + (backlog.replay?.byteCount ?? 0) }
+
     func takeTurn() -> TurnResult {
         writeBacklogIfUnblocked()
         guard backlog.isEmpty || isHeldBack else { return .unfinished }
@@ -114,11 +125,23 @@ package final class Client {
 
     private func writeBacklog(maxBytes: Int) {
         var budget = maxBytes
+        if let replay = backlog.replay { write(replay, within: &budget) }
         while budget > 0, !backlog.isEmpty {
             let frames = backlog.takeFrames(maxBytes: budget)
             transport.write(frames: frames)
             budget -= frames.count
         }
+    }
+
+    /// Messages count before they are compressed, since that is what they cost.
+    private func write(_ replay: Replay, within budget: inout Int) {
+        while budget > 0, let message = replay.takeMessage() {
+            hub.write(message, to: transport)
+            budget -= message.count
+        }
+        guard replay.isEmpty else { return }
+        backlog.replay = nil
+        answerArrived()
     }
 
     // MARK: Ending

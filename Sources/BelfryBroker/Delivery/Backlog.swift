@@ -1,6 +1,7 @@
 import BelfryCore
 
-/// The subscriptions on which one client is behind. Reading merges them back into the order in which events came.
+/// What one client is owed: perhaps a replay, and then the subscriptions on which it is behind. Reading merges those
+/// back into the order in which events came.
 struct Backlog {
     private struct Item: Comparable {
         /// That of the next event on this subscription.
@@ -16,18 +17,20 @@ struct Backlog {
     /// A cancelled subscription stays until its turn comes.
     private var others = Heap<Item>()
 
-    var isEmpty: Bool { oldest == nil }
+    var replay: Replay?
+
+    var isEmpty: Bool { oldest == nil && replay == nil }
 
     var subscriptions: [Subscription] {
         (others.elements + (oldest.map { [$0] } ?? [])).map(\.subscription).filter { $0.state == .behind }
     }
 
-    var byteCount: Int { subscriptions.reduce(0) { $0 + $1.bytesBehind } }
+    var byteCount: Int { subscriptions.reduce(replay?.byteCount ?? 0) { $0 + $1.bytesBehind } }
 
     /// Its event must be later than any in the backlog.
     mutating func add(_ subscription: Subscription, at sequence: Int) {
         let item = Item(sequence: sequence, subscription: subscription)
-        if isEmpty { oldest = item } else { others.insert(item) }
+        if oldest == nil { oldest = item } else { others.insert(item) }
     }
 
     /// The oldest frames that lie in one piece. There may be none, when an event excludes this client.

@@ -21,7 +21,7 @@ struct BlockedReaders {
 
     mutating func insert(_ client: Client) {
         clients[ObjectIdentifier(client)] = client
-        noteGrowth(bytes: client.transport.unsentByteCount)
+        noteGrowth(bytes: client.unsharedByteCount)
     }
 
     mutating func remove(_ client: Client) { clients[ObjectIdentifier(client)] = nil }
@@ -41,7 +41,7 @@ struct BlockedReaders {
         let nearestFirst = clients.values.map { ($0, $0.backlog.byteCount + $0.transport.unsentByteCount) }
             .sorted { $0.1 < $1.1 }
         for (client, bytesBehind) in nearestFirst {
-            totalBytes += client.transport.unsentByteCount
+            totalBytes += client.unsharedByteCount
             for subscription in client.backlog.subscriptions {
                 // Readers of one channel share its log, so each adds only what it needs beyond the others.
                 let feed = ObjectIdentifier(subscription.feed)

@@ -8,7 +8,8 @@ final class History {
         let excluded: SocketID?
         let time: Instant
 
-        var byteCount: Int { event.byteCount + 192 }
+        /// With an allowance for its allocations and its place in the queue.
+        var byteCount: Int { event.byteCount + (event.userID?.bytes.count ?? 0) + 320 }
     }
 
     /// What a client gets from joining with a `resume`.
@@ -17,53 +18,55 @@ final class History {
         /// Delivery begins after this offset.
         let offset: Int
         /// Nil when the client could not be recovered.
-        let missed: [(offset: Int, event: Event)]?
+        let missed: [Replay.Item]?
     }
 
-    /// While a channel is occupied, its subscriptions bound the number of histories. Afterwards only this charge does.
-    private static var vacantBytes: Int { 768 }
-
+    let channel: ChannelID
     let run: UInt64
-    private(set) var app: App
+    /// For its limits, as they were when the channel was last used.
+    var app: App
     private(set) var lastOffset: Int
     private(set) var entries = Queue<Entry>()
     private var entryBytes = 0
+    /// Since the queue last gave memory back.
+    private var peakCount = 0
     var vacantSince: Instant?
+    /// Whether its table has it in line to be looked at.
+    var isInLine = false
 
-    init(run: UInt64, app: App, lastOffset: Int = 0) { (self.run, self.app, self.lastOffset) = (run, app, lastOffset) }
+    init(of channel: ChannelID, in app: App, run: UInt64, lastOffset: Int) {
+        (self.channel, self.app, self.run, self.lastOffset) = (channel, app, run, lastOffset)
+    }
 
-    var byteCount: Int { entryBytes + (vacantSince == nil ? 0 : Self.vacantBytes) }
+    /// While a channel is occupied, its subscriptions bound the number of histories. Afterwards only this charge does.
+    var byteCount: Int { entryBytes + (vacantSince == nil ? 0 : 512 + channel.name.byteCount) }
 
-    /// The age of the first thing that would be given up for room.
-    var oldestTime: Instant? { entries.first?.time ?? vacantSince }
+    /// When the first thing began that time or lack of room would end: the oldest event, or the vacancy.
+    var oldestTime: Instant? {
+        guard let eventTime = entries.first?.time else { return vacantSince }
+        return min(eventTime, vacantSince ?? eventTime)
+    }
 
-    func append(_ entry: Entry, in app: App, maxBytes: Int) {
-        self.app = app
+    func append(_ entry: Entry, maxBytes: Int) {
         lastOffset += 1
         entries.append(entry)
         entryBytes += entry.byteCount
+        peakCount = max(peakCount, entries.count)
         dropEntries { _ in entries.count > app.settings.historyEvents || entryBytes > maxBytes }
     }
 
-    /// Returns false when the history itself is over.
-    func expire(at now: Instant) -> Bool {
-        let lifetime = app.settings.historyLifetime
-        dropEntries { $0.time + lifetime <= now }
-        return vacantSince.map { now < $0 + lifetime } ?? true
-    }
-
-    /// Returns false when nothing is left of it.
-    func forget(through cutoff: Instant) -> Bool {
-        dropEntries { $0.time <= cutoff }
-        return oldestTime.map { $0 > cutoff } ?? true
-    }
+    func dropEntries(through cutoff: Instant) { dropEntries { $0.time <= cutoff } }
 
     private func dropEntries(while shouldDrop: (Entry) -> Bool) {
         while let oldest = entries.first, shouldDrop(oldest) {
             entryBytes -= oldest.byteCount
             _ = entries.popFirst()
         }
-        if entries.isEmpty { entries = Queue() }
+        // A queue never shrinks, and only its entries are charged for.
+        guard 2 * entries.count < peakCount else { return }
+        var smaller = Queue<Entry>()
+        while let entry = entries.popFirst() { smaller.append(entry) }
+        (entries, peakCount) = (smaller, smaller.count)
     }
 
     /// A client is recovered only if this very run of offsets still has every event after the one it saw last.
@@ -72,11 +75,11 @@ final class History {
         guard let claim, claim.token.run == run, claim.offset >= max(claim.token.floor, beforeFirstKept),
             claim.offset <= lastOffset
         else {
-            return Resumption(
-                token: ResumeToken(run: run, floor: lastOffset).adding(socket), offset: lastOffset, missed: nil)
+            let token = ResumeToken(run: run, floor: lastOffset, sockets: [socket])
+            return Resumption(token: token, offset: lastOffset, missed: nil)
         }
         let token = claim.token.adding(socket)
-        let missed = (claim.offset..<lastOffset).compactMap { previous in
+        let missed = (claim.offset..<lastOffset).compactMap { previous -> Replay.Item? in
             let entry = entries[previous - beforeFirstKept]
             return entry.excluded.map(token.sockets.contains) == true ? nil : (previous + 1, entry.event)
         }

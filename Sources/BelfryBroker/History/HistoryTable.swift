@@ -1,94 +1,108 @@
 import BelfryCore
 import BelfryPusherProtocol
-import Synchronization
-
-package struct MemoryLimits: Sendable {
-    let cacheBytes: Int
-    let historyBytes: Int
-    /// A larger replay could get a client evicted by its own recovery.
-    let channelHistoryBytes: Int
-
-    package init(cacheBytes: Int, historyBytes: Int, backlog: BacklogLimits) {
-        (self.cacheBytes, self.historyBytes, channelHistoryBytes) = (
-            cacheBytes, historyBytes, backlog.perClientBytes / 2
-        )
-    }
-}
-
-/// The memory that all histories use, and may use.
-final class HistoryBudget: Sendable {
-    let usedBytes = Atomic(0)
-    let maxBytes = Atomic(0)
-    let maxChannelBytes = Atomic(0)
-
-    var isExceeded: Bool { usedBytes.load(ordering: .relaxed) > maxBytes.load(ordering: .relaxed) }
-
-    /// Making room looks at every history, so it makes enough to last a while.
-    var hasAmpleRoom: Bool { usedBytes.load(ordering: .relaxed) <= maxBytes.load(ordering: .relaxed) / 10 * 9 }
-}
 
 /// The histories of one `ChannelTable`'s channels. A channel has one only after a subscriber has asked for it.
+///
+/// Those with something to lose stand in line, oldest first, so neither expiry nor eviction looks at the others.
 struct HistoryTable {
+    private struct Place: Comparable {
+        /// The history's `oldestTime` when it got in line. That only moves later, so a turn may be early but never late.
+        let time: Instant
+        let history: History
+
+        static func == (left: Place, right: Place) -> Bool { left.time == right.time }
+        static func < (left: Place, right: Place) -> Bool { left.time < right.time }
+    }
+
     private let budget: HistoryBudget
-    private(set) var histories: [ChannelID: History] = [:]
+    private var histories: [ChannelID: History] = [:]
+    /// One for each `history_seconds` in use, so that within a line the oldest is also the first to expire.
+    private var lines: [Duration: Heap<Place>] = [:]
 
     init(budget: HistoryBudget) { self.budget = budget }
+
+    var all: some Sequence<History> { histories.values }
 
     /// Returns the event's offset, on a channel that has a history.
     mutating func record(_ publication: Publication, clock: () -> Instant) -> Int? {
         guard let history = histories[publication.channel] else { return nil }
         let entry = History.Entry(event: publication.event.compacted, excluded: publication.excluded, time: clock())
-        let maxBytes = budget.maxChannelBytes.load(ordering: .relaxed)
-        update(publication.channel, history) {
-            history.append(entry, in: publication.app, maxBytes: maxBytes)
-            return true
-        }
+        let maxBytes = budget.maxChannelBytes
+        history.app = publication.app
+        update(history) { history.append(entry, maxBytes: maxBytes) }
         return history.lastOffset
     }
 
     mutating func join(_ id: ChannelID, _ join: Join, clock: () -> Instant) -> History.Resumption? {
         if let history = histories[id] {
-            update(id, history) {
-                guard history.expire(at: clock()) else { return false }
+            history.app = join.app
+            update(history) {
+                history.dropEntries(through: clock() + (.zero - join.app.settings.historyLifetime))
                 history.vacantSince = nil
-                return true
             }
+        } else if let resume = join.resume {
+            // An event that was cached before the history began needs an offset too.
+            histories[id] = History(of: id, in: join.app, run: resume.freshRun, lastOffset: id.name.isCache ? 1 : 0)
         }
-        guard let resume = join.resume else { return nil }
-        let history = histories[id] ?? History(run: resume.freshRun, app: join.app)
-        histories[id] = history
-        return history.resume(resume.claim, socket: join.socket)
+        return join.resume.flatMap { histories[id]?.resume($0.claim, socket: join.socket) }
     }
 
     mutating func vacate(_ id: ChannelID, clock: () -> Instant) {
         guard let history = histories[id] else { return }
-        update(id, history) {
-            history.vacantSince = clock()
-            return true
+        update(history) { history.vacantSince = clock() }
+    }
+
+    mutating func restore(_ history: History) {
+        guard histories[history.channel] == nil else { return }
+        histories[history.channel] = history
+        budget.charge(bytes: history.byteCount)
+        putInLine(history)
+    }
+
+    // MARK: Forgetting
+
+    mutating func expire(at now: Instant) {
+        for lifetime in Array(lines.keys) {
+            while let first = lines[lifetime]?.min, first.time + lifetime <= now {
+                serveFirst(inLine: lifetime) { now + (.zero - $0.history.app.settings.historyLifetime) }
+            }
         }
     }
 
-    mutating func expire(at now: Instant) {
-        for (id, history) in histories { update(id, history) { history.expire(at: now) } }
+    /// Nothing here is older than this.
+    var oldestTime: Instant? { lines.values.lazy.compactMap(\.min?.time).min() }
+
+    /// Gives up whatever dates from `oldestTime`.
+    mutating func evictOldest() {
+        let time = oldestTime
+        guard let lifetime = lines.first(where: { $0.value.min?.time == time })?.key else { return }
+        serveFirst(inLine: lifetime, forgettingThrough: \.time)
     }
 
-    var oldestTime: Instant? { histories.values.lazy.compactMap(\.oldestTime).min() }
-
-    mutating func forget(through cutoff: Instant) {
-        for (id, history) in histories { update(id, history) { history.forget(through: cutoff) } }
+    private mutating func serveFirst(inLine lifetime: Duration, forgettingThrough cutoff: (Place) -> Instant) {
+        guard let place = lines[lifetime]?.popMin() else { return }
+        if lines[lifetime]?.isEmpty == true { lines[lifetime] = nil }
+        let (history, cutoff) = (place.history, cutoff(place))
+        history.isInLine = false
+        if let vacantSince = history.vacantSince, vacantSince <= cutoff {
+            histories[history.channel] = nil
+            budget.charge(bytes: -history.byteCount)
+        } else {
+            update(history) { history.dropEntries(through: cutoff) }
+        }
     }
 
-    mutating func restore(_ history: History, on id: ChannelID) {
-        budget.usedBytes.add(
-            history.byteCount - (histories.updateValue(history, forKey: id)?.byteCount ?? 0), ordering: .relaxed)
-    }
-
-    /// Keeps the budget true. The change returns whether the history stays.
-    private mutating func update(_ id: ChannelID, _ history: History, change: () -> Bool) {
+    /// Keeps the budget and the lines true.
+    private mutating func update(_ history: History, change: () -> Void) {
         let bytesBefore = history.byteCount
-        let stays = change()
-        if !stays { histories[id] = nil }
-        let growth = (stays ? history.byteCount : 0) - bytesBefore
-        if growth != 0 { budget.usedBytes.add(growth, ordering: .relaxed) }
+        change()
+        budget.charge(bytes: history.byteCount - bytesBefore)
+        putInLine(history)
+    }
+
+    private mutating func putInLine(_ history: History) {
+        guard !history.isInLine, let time = history.oldestTime else { return }
+        history.isInLine = true
+        lines[history.app.settings.historyLifetime, default: Heap()].insert(Place(time: time, history: history))
     }
 }

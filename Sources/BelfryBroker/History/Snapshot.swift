@@ -1,11 +1,12 @@
 import BelfryCore
+import BelfryCrypto
 import BelfryJSON
 import BelfryPusherProtocol
 
 /// Histories and cached events on their way from one process to the next, as lines of JSON.
 ///
-/// The first line has the version and the time of saving. Each other line is one channel's history or cached event, with
-/// times in milliseconds relative to that moment.
+/// The first line has the version and the time of saving, and the last a checksum of all before it. Each other line is
+/// one channel's history or cached event, with times in milliseconds relative to the saving.
 package struct Snapshot {
     package enum Problem: Error, Equatable {
         case damaged
@@ -13,96 +14,124 @@ package struct Snapshot {
     }
 
     private static var version: Int { 1 }
+    /// Longer than anything is kept, and far from overflowing.
+    private static var maxMilliseconds: Int { 1 << 32 }
 
     private let savedUnixMilliseconds: Int
-    private let lines: [JSONValue]
+    private let lines: ByteSlice
 
     package init(parsing text: Bytes) throws(Problem) {
         var rest = text[...]
         guard let header = try? JSONValue(parsing: rest.take(until: .lineFeed)),
             let version = header["version"]?.integer
-        else {
-            throw .damaged
-        }
+        else { throw .damaged }
         guard version <= Self.version else { throw .newerVersion(version) }
-        guard let time = header["saved_ms"]?.integer, time >= 0 else { throw .damaged }
-        savedUnixMilliseconds = time
-        lines = try rest.split(separator: .lineFeed).map { line throws(Problem) in
-            do { return try JSONValue(parsing: line) } catch { throw .damaged }
-        }
+        let checksumBytes = Self.checksumLine(of: []).count
+        guard let time = header["saved_ms"]?.integer, time >= 0,
+            rest.suffix(checksumBytes).equals(Self.checksumLine(of: text.dropLast(checksumBytes))[...])
+        else { throw .damaged }
+        (savedUnixMilliseconds, lines) = (time, rest.dropLast(checksumBytes))
     }
 
+    /// One wrong digit in an offset would have clients recovered falsely.
+    private static func checksumLine(of text: ByteSlice) -> Bytes {
+        JSONWriter.object { $0.add("md5", ByteString(Digest.md5(text).hexEncoded[...])) } + [.lineFeed]
+    }
+
+    // MARK: Saving
+
     /// Returns nil when there is nothing to keep. No worker may be publishing any more, or offsets would be used twice.
-    package static func text(of directory: ChannelDirectory, now: Instant, unixMilliseconds: Int) -> Bytes? {
-        var lines = directory.mapHistories { channel, history in
-            JSONWriter.object { line in
-                line.add("app", history.app.settings.id)
-                line.add("channel", channel.name)
-                line.add("run", String(history.run))
-                line.add("offset", history.lastOffset)
-                line.add("vacant_ms", (now - (history.vacantSince ?? now)).milliseconds)
-                line.addObjects("history", (0..<history.entries.count).lazy.map { history.entries[$0] }) {
-                    json, entry in
-                    json.add("age_ms", (now - entry.time).milliseconds)
-                    json.add("excluded", ifPresent: entry.excluded?.description)
-                    json.add("message", RawJSON(entry.event.message(on: nil)))
-                }
-            }
+    package static func text(of directory: ChannelDirectory, apps: AppRegistry, now: Instant, unixMilliseconds: Int)
+        -> Bytes?
+    {
+        var lines = directory.mapHistories { history in
+            line(for: history.channel, appID: history.app.settings.id, among: apps) { add(history, to: &$0, now: now) }
         }
-        lines += directory.cache.oldestFirst.filter { $1.expiry > now }.map { channel, entry in
-            JSONWriter.object { line in
-                line.add("app", entry.appID)
-                line.add("channel", channel.name)
+        lines += directory.cache.oldestFirst.filter { $1.expiry > now }.compactMap { channel, entry in
+            line(for: channel, appID: entry.appID, among: apps) { line in
                 line.add("ttl_ms", (entry.expiry - now).milliseconds)
                 line.add("cached", RawJSON(entry.event.message(on: nil)))
             }
         }
-        let header = JSONWriter.object { header in
+        guard !lines.isEmpty else { return nil }
+        var text = JSONWriter.object(capacity: lines.reduce(256) { $0 + $1.count + 1 }) { header in
             header.add("version", version)
             header.add("saved_ms", unixMilliseconds)
         }
-        return lines.isEmpty ? nil : ([header] + lines).flatMap { $0 + [.lineFeed] }
+        text.append(.lineFeed)
+        for line in lines { text += line + [.lineFeed] }
+        text += checksumLine(of: text[...])
+        return text
     }
+
+    /// Returns nil for an app that a reload removed. Its channels have not kept up with any app that took its id since.
+    private static func line(
+        for channel: ChannelID, appID: ByteString, among apps: AppRegistry, members: (inout JSONWriter) -> Void
+    ) -> Bytes? {
+        guard let app = apps.app(id: appID.slice), channel.belongs(to: app) else { return nil }
+        return JSONWriter.object { line in
+            line.add("app", appID)
+            line.add("channel", channel.name)
+            members(&line)
+        }
+    }
+
+    private static func add(_ history: History, to line: inout JSONWriter, now: Instant) {
+        line.add("run", String(history.run))
+        line.add("offset", history.lastOffset)
+        // Clients go on leaving while this is written.
+        line.add("vacant_ms", max(0, (now - (history.vacantSince ?? now)).milliseconds))
+        line.addObjects("history", 0..<history.entries.count) { json, index in
+            let entry = history.entries[index]
+            json.add("age_ms", (now - entry.time).milliseconds)
+            json.add("excluded", ifPresent: entry.excluded?.description)
+            json.add("message", RawJSON(entry.event.message(on: nil)))
+        }
+    }
+
+    // MARK: Restoring
 
     /// Call this before serving. A line that makes no sense, or whose app is gone, is left out: resuming then says so.
     package func restore(into directory: ChannelDirectory, apps: AppRegistry, now: Instant, unixMilliseconds: Int) {
         let downtime = min(max(0, unixMilliseconds - savedUnixMilliseconds), Self.maxMilliseconds)
         let savedAt = now + .milliseconds(-downtime)
-        for line in lines {
-            guard let app = (line["app"]?.string?.decoded).flatMap(apps.app(id:)),
-                let name = try? ChannelName(line["channel"]?.string?.decoded ?? [])
+        var rest = lines
+        while !rest.isEmpty {
+            guard let line = try? JSONValue(parsing: rest.take(until: .lineFeed)),
+                let app = (line["app"]?.string?.decoded).flatMap(apps.app(id:)),
+                let channel = try? app.channel(ChannelName(line["channel"]?.string?.decoded ?? []))
             else { continue }
             if let event = line["cached"].flatMap(Event.init(message:)), let timeLeft = Self.duration(line["ttl_ms"]) {
-                directory.cache.store(event, on: app.channel(name), of: app, until: savedAt + timeLeft)
-            } else if let history = Self.history(in: line, of: app, savedAt: savedAt) {
-                directory.restore(history, on: app.channel(name))
+                directory.cache.store(event, on: channel, of: app, until: savedAt + timeLeft)
+            } else {
+                directory.restoreHistory(of: channel) { maxBytes in
+                    Self.history(in: line, of: channel, app: app, savedAt: savedAt, maxBytes: maxBytes)
+                }
             }
         }
         directory.tick()
     }
 
-    private static func history(in line: JSONValue, of app: App, savedAt: Instant) -> History? {
+    private static func history(in line: JSONValue, of channel: ChannelID, app: App, savedAt: Instant, maxBytes: Int)
+        -> History?
+    {
         let entries = line["history"].map { Array($0.elements) } ?? []
         guard let run = (line["run"]?.string?.decoded.text).flatMap({ UInt64($0) }),
-            let offset = line["offset"]?.integer,
-            (entries.count..<1 << 53).contains(offset), let vacantTime = duration(line["vacant_ms"])
+            let offset = line["offset"]?.integer, (entries.count..<1 << 53).contains(offset),
+            let vacantTime = duration(line["vacant_ms"])
         else { return nil }
-        let history = History(run: run, app: app, lastOffset: offset - entries.count)
+        let history = History(of: channel, in: app, run: run, lastOffset: offset - entries.count)
         history.vacantSince = savedAt + (.zero - vacantTime)
         for entry in entries {
             guard let event = entry["message"].flatMap(Event.init(message:)), let age = duration(entry["age_ms"]) else {
                 return nil
             }
             let excluded = (entry["excluded"]?.string?.decoded).flatMap { try? SocketID.parse($0) }
-            history.append(
-                .init(event: event.compacted, excluded: excluded, time: savedAt + (.zero - age)), in: app,
-                maxBytes: .max)
+            let time = savedAt + (.zero - age)
+            history.append(History.Entry(event: event.compacted, excluded: excluded, time: time), maxBytes: maxBytes)
         }
         return history
     }
-
-    /// Longer than anything is kept, and far from overflowing.
-    private static var maxMilliseconds: Int { 1 << 32 }
 
     private static func duration(_ milliseconds: JSONValue?) -> Duration? {
         milliseconds?.integer.flatMap { (0...maxMilliseconds).contains($0) ? .milliseconds($0) : nil }

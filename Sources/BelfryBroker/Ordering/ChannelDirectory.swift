@@ -13,10 +13,17 @@ package final class ChannelDirectory: Sendable {
         init(_ table: sending ChannelTable) { self.table = Mutex(table) }
     }
 
+    private struct ShardAge: Comparable {
+        let oldestTime: Instant
+        let shard: Shard
+
+        static func == (left: ShardAge, right: ShardAge) -> Bool { left.oldestTime == right.oldestTime }
+        static func < (left: ShardAge, right: ShardAge) -> Bool { left.oldestTime < right.oldestTime }
+    }
+
     private let shards: [Shard]
     let cache: EventCache
     private let budget: HistoryBudget
-    private let isMakingRoom = Atomic(false)
     private let clock: @Sendable () -> Instant
 
     /// Takes one inbox for each worker.
@@ -36,15 +43,14 @@ package final class ChannelDirectory: Sendable {
 
     package func setLimits(_ limits: MemoryLimits) {
         cache.setLimit(bytes: limits.cacheBytes)
-        budget.maxBytes.store(limits.historyBytes, ordering: .relaxed)
-        budget.maxChannelBytes.store(limits.channelHistoryBytes, ordering: .relaxed)
+        budget.setLimits(limits)
+        keepHistoriesWithinBudget()
     }
 
     /// Does what waits for a time rather than for an event. Call it a few times a second.
     package func tick() {
         for shard in shards { shard.table.withLock { $0.tick() } }
         cache.removeExpired(at: clock())
-        keepHistoriesWithinBudget()
     }
 
     func withTable<Result: Sendable>(of id: ChannelID, _ body: (inout ChannelTable) -> Result) -> Result {
@@ -52,26 +58,29 @@ package final class ChannelDirectory: Sendable {
         return shards[Int(id.hash) & (shards.count - 1)].table.withLock { body(&$0) }
     }
 
-    /// Gives up the oldest events of all channels, an eighth of their age at a time.
+    /// Gives up what is oldest in any history. Whoever finds the budget exceeded helps, so nobody can outrun it.
     private func keepHistoriesWithinBudget() {
-        guard budget.isExceeded, !isMakingRoom.exchange(true, ordering: .acquiring) else { return }
-        defer { isMakingRoom.store(false, ordering: .releasing) }
-        while !budget.hasAmpleRoom,
-            let oldest = shards.compactMap({ $0.table.withLock { $0.histories.oldestTime } }).min()
-        {
-            let cutoff = oldest + max(.zero, clock() - oldest) / 8
-            for shard in shards { shard.table.withLock { $0.histories.forget(through: cutoff) } }
+        guard budget.isExceeded else { return }
+        var ages = Heap<ShardAge>()
+        func visit(_ shard: Shard, evicting: Bool) {
+            let oldestTime = shard.table.withLock { table in
+                if evicting { table.histories.evictOldest() }
+                return table.histories.oldestTime
+            }
+            if let oldestTime { ages.insert(ShardAge(oldestTime: oldestTime, shard: shard)) }
         }
+        for shard in shards { visit(shard, evicting: false) }
+        while !budget.hasAmpleRoom, let oldest = ages.popMin() { visit(oldest.shard, evicting: true) }
     }
 
-    func mapHistories<Value: Sendable>(_ transform: @Sendable (ChannelID, History) -> Value) -> [Value] {
-        shards.flatMap { shard in shard.table.withLock { $0.histories.histories.map(transform) } }
+    func mapHistories<Result: Sendable>(_ transform: @Sendable (History) -> Result?) -> [Result] {
+        shards.flatMap { shard in shard.table.withLock { $0.histories.all.compactMap(transform) } }
     }
 
-    /// The caller must let go of the history.
-    func restore(_ history: History, on id: ChannelID) {
-        nonisolated(unsafe) let history = history
-        withTable(of: id) { $0.histories.restore(history, on: id) }
+    func restoreHistory(of id: ChannelID, make: @Sendable (_ maxBytes: Int) -> History?) {
+        withTable(of: id) { table in
+            if let history = make(budget.maxChannelBytes) { table.histories.restore(history) }
+        }
     }
 
     func occupiedChannels(of app: App, prefix: ByteSlice) -> [ChannelName: ChannelInfo] {

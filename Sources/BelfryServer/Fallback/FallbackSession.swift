@@ -169,7 +169,7 @@ final class FallbackSession: ClientTransport {
         loop.schedule(after: min(deadline - loop.now, .seconds(5)), checkHeartbeat)
     }
 
-    private func end() {
+    func end() {
         guard !hasEnded else { return }
         (hasEnded, isClosing, output) = (true, true, [])
         client.take()?.disconnected()

@@ -47,6 +47,10 @@ final class FallbackSessions {
 
     func settleLater(_ session: FallbackSession) { unsettled.append(session) }
 
+    func endAll() {
+        for session in Array(sessions.values) { session.end() }
+    }
+
     func remove(_ name: ByteString) {
         sessions[name] = nil
         context.node.fallbackSessions.release()

@@ -51,6 +51,22 @@ class App:
             client.subscribe(channel, member)
         return client
 
+    def visit(self, channel):
+        """A client asks for the channel's history to be kept, and leaves. Returns its position."""
+        client = self.connect()
+        position = client.resume(channel)
+        client.close()
+        return position
+
+    def missed(self, channel, position):
+        """The data that a client gets who resumes from there, or None if it is not recovered."""
+        client = self.connect()
+        recovered = client.resume(channel, position)["recovered"]
+        replay = [message.data for message in client.sync()]
+        client.close()
+        assert recovered or not replay
+        return replay if recovered else None
+
     def user(self, user_id, **fields):
         """A client that has signed in."""
         client = self.connect()

@@ -18,6 +18,8 @@ class Message:
     data: object
     channel: str | None = None
     user_id: str | None = None
+    offset: int | None = None
+    resume: dict | None = None
 
     @classmethod
     def parse(cls, payload):
@@ -127,6 +129,15 @@ class Client:
         """Returns the data of the acknowledgement."""
         self.send("pusher:subscribe", data=self.subscription(channel, member))
         return self.expect(SUBSCRIBED, channel).json()
+
+    def resume(self, channel, position=None, member=None):
+        """Subscribes with a `resume`, and returns that of the acknowledgement.
+
+        `position` has a token and an offset, as an earlier acknowledgement's does.
+        """
+        fields = {name: position[name] for name in ["token", "offset"]} if position else {}
+        self.send("pusher:subscribe", data=self.subscription(channel, member) | {"resume": fields})
+        return self.expect(SUBSCRIBED, channel).resume
 
     def refusal_of(self, subscription):
         """Sends a subscription that must be refused, and returns the explanation."""

@@ -12,6 +12,8 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
+import pytest
+
 from support import http
 from support.app import App
 from support.credentials import Credentials
@@ -95,6 +97,11 @@ class Server:
             self._stdout = None
             print(self.log[-10_000:], end="")  # pytest shows this beside a failure.
 
+    def crash(self):
+        self.process.kill()
+        with pytest.raises(AssertionError, match="-9"):
+            self.stop()
+
     def _read_stdout(self):
         assert select.select([self._stdout], [], [], PATIENCE)[0], "Belfry hangs"
         try:
@@ -112,16 +119,17 @@ class Launcher(contextlib.ExitStack):
         super().__init__()
         self.directory = directory
 
-    def run(self, *arguments, variables=None):
+    def run(self, *arguments, variables=None, wrapper=(), **options):
         """Runs a command that ends by itself."""
         return subprocess.run(
-            [BINARY, *arguments],
+            [*wrapper, BINARY, *arguments],
             cwd=self.directory,
             env=environment(variables),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             timeout=PATIENCE,
+            **options,
         )
 
     def start(self, *arguments, variables=None, terminal=False, wrapper=(), **options):
@@ -132,11 +140,13 @@ class Launcher(contextlib.ExitStack):
         server.wait_until_listening()
         return server
 
-    def serve(self, apps, wrapper=(), **settings):
+    def serve(self, apps, wrapper=(), pass_fds=(), **settings):
         """Starts a server on a free port, from a config file."""
         config = self._scratch() / "belfry.json"
         config.write_text(json.dumps({"port": 0, "workers": 4, "apps": apps, **settings}))
-        return self.start("serve", "--config", config, wrapper=wrapper)
+        server = self.start("serve", "--config", config, wrapper=wrapper, pass_fds=pass_fds)
+        server.config = config
+        return server
 
     def serve_app(self, app=None, **settings):
         """Starts a server for one app, whose own settings are in `app`, and returns that app."""
