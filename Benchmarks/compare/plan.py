@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 # Compared with the peer.
 MAIN = ["fanout", "unicast", "paced", "idle", "connect"]
 # Belfry alone.
-LIFECYCLE = ["reconnect", "restart", "heartbeat", "presence", "rooms", "slow-readers"]
+LIFECYCLE = ["reconnect", "restart", "resume", "heartbeat", "presence", "rooms", "slow-readers"]
 GROUPS = [*MAIN, *LIFECYCLE, "variants", "tenth"]
 
 CONNECTIONS = {
@@ -16,6 +16,7 @@ CONNECTIONS = {
     "connect": 15_000,
     "reconnect": 15_000,
     "restart": 15_000,
+    "resume": 10_000,
     "heartbeat": 15_000,
     "presence": 2000,
     "rooms": 10_000,
@@ -38,11 +39,16 @@ class Case:
     # Without a limit, it runs once for each pair.
     max_runs: int | None = None
 
+    @property
+    def restarts_server(self) -> bool:
+        return self.scenario in ("restart", "resume")
+
 
 def cases() -> list[Case]:
     """In the order of one round. Each variant follows the case that it is compared with."""
     plain = {name: Case(name, name, {name}, count) for name, count in CONNECTIONS.items()}
     plain["idle"] = replace(plain["idle"], seconds=1)
+    plain["resume"] = replace(plain["resume"], seconds=10)
     timeouts = ["--activity-timeout=2", "--pong-timeout=2"]
     plain["heartbeat"] = replace(plain["heartbeat"], server_flags=timeouts)
 
@@ -55,6 +61,10 @@ def cases() -> list[Case]:
     variants = [
         replace(variant("fanout", "TLS"), tls=True),
         replace(variant("fanout", "compressed"), bench_flags=["--compress"]),
+        *(
+            replace(variant(name, "history"), bench_flags=["--history"])
+            for name in ["fanout", "unicast"]
+        ),
         *(replace(variant(name, "two workers"), workers=2) for name in ["fanout", "unicast"]),
         *(
             replace(variant(name, "plain send()"), server_flags=["--io-uring=false"])

@@ -8,6 +8,7 @@ class Run(TypedDict):
     """What `belfry-bench --json` prints."""
 
     figures: dict[str, float]
+    faults: dict[str, float]
     generator_is_bottleneck: bool
 
 
@@ -40,4 +41,4 @@ class Results:
         return median(run["generator_is_bottleneck"] for run in self.runs[case]) >= 0.5
 
     def _values(self, case: str, figure: str) -> list[float]:
-        return [run["figures"][figure] for run in self.runs[case]]
+        return [(run["figures"] | run["faults"])[figure] for run in self.runs[case]]

@@ -44,10 +44,10 @@ class Rig:
             server = stack.enter_context(self._serving(case, port))
             command = self._bench_command(case, port, server.pid)
             bench = stack.enter_context(self._process(command, port, "bench"))
-            while case.scenario == "restart" and server.poll() is None and bench.poll() is None:
+            while case.restarts_server and server.poll() is None and bench.poll() is None:
                 time.sleep(0.005)
             # The bench has stopped the server. Start it again, as a supervisor would.
-            if case.scenario == "restart" and bench.poll() is None:
+            if case.restarts_server and bench.poll() is None:
                 stack.enter_context(self._serving(case, port))
             if bench.wait() != 0:
                 raise RigError(f"{case.name} failed:\n{self._log('bench')}{self._log('server')}")
@@ -92,7 +92,7 @@ class Rig:
         }
         if case.tls:
             options["ca-file"] = self._certificate()
-        if case.scenario == "restart":
+        if case.restarts_server:
             options["restart"] = f"kill -TERM {pid}"
         flags = [f"--{name}={value}" for name, value in options.items()]
         pinned = ["taskset", "-c", cores()[-1]]

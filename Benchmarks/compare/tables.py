@@ -66,6 +66,10 @@ ALONE: list[tuple[str, Measure, Target | None]] = [
     ("reconnect", ALL_BACK, Target(5, unit=" s")),
     ("reconnect", Measure("bystander_p99_ms", "bystander's p99, ms"), Target(100, unit=" ms")),
     ("restart", ALL_BACK, Target(5, unit=" s")),
+    ("resume", Measure("cuts", "connections cut"), None),
+    ("resume", Measure("missed_deliveries", "deliveries missed while away"), None),
+    ("resume", Measure("lost", "deliveries lost"), Target(0, unit="")),
+    ("resume", Measure("duplicated", "deliveries duplicated"), Target(0, unit="")),
     (
         "heartbeat",
         Measure("earliest_after_deadline_ms", "earliest 4201 after its deadline, ms"),
@@ -89,6 +93,8 @@ ALONE: list[tuple[str, Measure, Target | None]] = [
 VARIANTS = {
     "fanout, TLS": [DELIVERIES, DELIVERY_CPU],
     "fanout, compressed": [DELIVERIES, DELIVERY_CPU, DELIVERY_BYTES],
+    "fanout, history": [DELIVERIES, DELIVERY_CPU],
+    "unicast, history": [TRIGGERS, DELIVERY_CPU, Measure("server_memory_mib", "memory, MiB")],
     "idle, TLS": [MEMORY],
     "fanout, two workers": [DELIVERIES],
     "unicast, two workers": [TRIGGERS],

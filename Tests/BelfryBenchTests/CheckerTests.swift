@@ -50,6 +50,16 @@ struct CheckerTests {
         #expect(checker.ledger.awaitedCount == 0)
     }
 
+    @Test("A subscriber's position follows the offsets, which are parsed only when they gain a digit")
+    mutating func positions() {
+        for (message, offset) in zip(messages, 8...11) {
+            deliver([message.dropLast() + #","offset":\#(offset)}"#])
+            #expect(checker.positions == [offset, 0])
+        }
+        #expect(parsedCount == 3)
+        #expect(faults(after: []) == [:])
+    }
+
     @Test(
         "A drop, a duplicate and a swap are each caught",
         arguments: [

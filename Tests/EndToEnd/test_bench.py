@@ -136,6 +136,38 @@ def test_frames_may_span_reads_and_be_compressed(app):
     assert figures(app, "paced", "--size=100000", "--compress")["bytes_per_delivery"] < 10_000
 
 
+@pytest.mark.parametrize("scenario", ["fanout", "unicast"])
+def test_with_history_a_delivery_also_carries_its_offset(app, scenario):
+    plain, with_history = figures(app, scenario), figures(app, scenario, "--history")
+    assert with_history["bytes_per_delivery"] >= plain["bytes_per_delivery"] + len(',"offset":1')
+
+
+def resume(belfry, *, keeps_history):
+    """Runs the scenario, and starts the server again once it has been stopped."""
+    app = belfry.serve_app()
+    restart = f"--restart=kill -TERM {app.server.process.pid}"
+    arguments = command(app, "resume", restart, "--seconds=3", "--patience=3", "--json")
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as bench:
+        assert app.server.wait_for_exit() == 0
+        belfry.serve_app(port=app.server.port, **({} if keeps_history else {"data_dir": "other"}))
+        return json.loads(bench.communicate()[0]) | {"status": bench.returncode}
+
+
+def test_resuming_clients_lose_nothing_through_cuts_and_a_restart(belfry):
+    report = resume(belfry, keeps_history=True)
+    assert (report["status"], set(report["faults"].values())) == (0, {0})
+    assert report["figures"]["cuts"] > 0
+    assert report["figures"]["recoveries"] >= 60
+    assert report["figures"]["missed_deliveries"] > 0
+
+
+def test_a_restart_that_forgets_fails_the_resume_scenario(belfry):
+    report = resume(belfry, keeps_history=False)
+    assert report["status"] == 1
+    assert report["faults"]["not_recovered"] == 60
+    assert report["faults"]["lost"] > 0
+
+
 def test_the_url_may_have_a_prefix(belfry):
     assert figures(belfry.serve_app(path_prefix="/realtime"), "unicast", prefix="/realtime")
 
@@ -180,7 +212,7 @@ def test_a_stray_event_fails_the_run(app):
         ("fanout", "--secret=wrong", "a trigger was answered with 401"),
         ("unicast", "--secret=wrong", "Invalid signature"),
         ("fanout", "--time-limit=0", "--time-limit passed while connecting"),
-        ("restart", "--json", "restart needs a command"),
+        ("restart", "--json", "needs a command"),
     ],
 )
 def test_a_run_without_a_result_says_why(app, scenario, flag, message):
@@ -200,11 +232,27 @@ def test_a_server_that_is_not_listening_is_named(app):
 
 def test_the_driver_runs_a_restart_and_the_variants_and_fills_in_the_page(tmp_path):
     page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))
-    options = ["--only", "restart", "variants", "--pairs=1", "--scale=0.01", f"--docs={tmp_path}"]
+    options = [
+        "--only",
+        "restart",
+        "resume",
+        "variants",
+        "--pairs=1",
+        "--scale=0.01",
+        f"--docs={tmp_path}",
+    ]
     programs = [f"--belfry={BINARY}", f"--bench={BENCH}"]
     finished = run([sys.executable, ROOT / "Benchmarks/compare", *options, *programs])
     assert finished.returncode == 0, finished.stderr
-    for case in ["restart", "fanout, TLS", "idle, TLS", "paced, plain send()"]:
+    for case in [
+        "restart",
+        "resume",
+        "fanout, history",
+        "unicast, history",
+        "fanout, TLS",
+        "idle, TLS",
+        "paced, plain send()",
+    ]:
         assert f"| {case} " in finished.stdout
     assert all(line in page.read_text() for line in finished.stdout.splitlines())
 
@@ -218,7 +266,12 @@ def test_a_comparison_shows_only_the_rounds_in_which_both_ran(monkeypatch):
     for case, rates in {"unicast": [10, 90, 90], "unicast, two workers": [20]}.items():
         for rate in rates:
             results.add(
-                case, {"figures": {"triggers_per_s": rate}, "generator_is_bottleneck": False}
+                case,
+                {
+                    "figures": {"triggers_per_s": rate},
+                    "faults": {},
+                    "generator_is_bottleneck": False,
+                },
             )
     cells = tables.versus(results, "unicast, two workers", "unicast", tables.TRIGGERS)
     assert cells == ["20", "10", "2.00x"]

@@ -4,9 +4,14 @@ import BelfryCore
 struct Checker {
     var payload: Payload
     var ledger: Ledger
+    /// The last offset that each subscriber has seen, if it resumes.
+    var positions: [Int]
     private var template: FrameTemplate?
 
-    init(payload: Payload, ledger: Ledger) { (self.payload, self.ledger) = (payload, ledger) }
+    init(payload: Payload, ledger: Ledger) {
+        (self.payload, self.ledger) = (payload, ledger)
+        positions = Array(repeating: 0, count: ledger.subscriberCount)
+    }
 
     /// The hot path: takes whole frames where they lie, up to the first unfamiliar one, and allocates nothing.
     /// Returns how many bytes it took.
@@ -16,6 +21,7 @@ struct Checker {
         var offset = 0
         while let stamp = template?.match(input, at: offset, channel: channel) {
             ledger.deliver(stamp.number, to: subscriber, atNanoseconds: nanoseconds)
+            if let position = template?.position { positions[subscriber] = position }
             offset += frameBytes
         }
         return offset
@@ -29,6 +35,7 @@ struct Checker {
             return ledger.noteDamage()
         }
         ledger.deliver(stamp.number, to: subscriber, atNanoseconds: now.nanoseconds)
+        if let position = message.json["offset"]?.integer { positions[subscriber] = position }
         template = FrameTemplate(message, channel: Stamp(channel), number: stamp)
     }
 }

@@ -3,12 +3,17 @@ import BelfryJSON
 import BelfryWebSocket
 import Glibc
 
-/// The frame of a delivery that was parsed and found intact. A frame that differs only in its two stamps is intact too,
-/// so one `memcmp` stands in for the WebSocket decoder and the JSON parser, however a server lays out its messages.
+/// The frame of a delivery that was parsed and found intact. A frame that differs only in its stamps and its offset is
+/// intact too, so one `memcmp` stands in for the WebSocket decoder and the JSON parser, however a server lays out its
+/// messages.
 struct FrameTemplate {
     private var frame: Bytes
     private let channelOffset: Int
     private let numberOffset: Int
+    /// Where the event's place in its channel's history is written. Empty unless the subscriber resumes.
+    private let positionDigits: Range<Int>
+    /// That of the frame that matched last.
+    private(set) var position: Int?
 
     /// Fails for a server that escapes digits. All its messages are parsed.
     init?(_ message: Message, channel: Stamp, number: Stamp) {
@@ -20,7 +25,10 @@ struct FrameTemplate {
         let headerBytes = frame.count - message.json.raw.count
         channelOffset = headerBytes + name.offset + name.raw.count - 1 - Stamp.byteCount
         numberOffset = headerBytes + data.offset + marker - data.raw.startIndex + 1
-        guard Stamp(in: frame.span, at: channelOffset) == channel, Stamp(in: frame.span, at: numberOffset) == number
+        let position = message.json["offset"].map { (start: headerBytes + $0.offset, digits: $0.raw) }
+        positionDigits = position.map { $0.start..<$0.start + $0.digits.count } ?? 0..<0
+        guard position == nil || position?.digits.decimalValue != nil,
+            Stamp(in: frame.span, at: channelOffset) == channel, Stamp(in: frame.span, at: numberOffset) == number
         else { return nil }
         self.frame = frame
     }
@@ -34,9 +42,21 @@ struct FrameTemplate {
         }
         channel.write(into: &frame, at: channelOffset)
         number.write(into: &frame, at: numberOffset)
+        guard positionDigits.isEmpty || readPosition(in: input, at: offset) else { return nil }
         let isSame = input.withUnsafeBytes { input in
             input.baseAddress.map { memcmp($0 + offset, frame, frame.count) == 0 } ?? false
         }
         return isSame ? number : nil
+    }
+
+    private mutating func readPosition(in input: Span<UInt8>, at offset: Int) -> Bool {
+        var value = 0
+        for index in positionDigits {
+            let digit = input[offset + index]
+            guard digit.isDigit else { return false }
+            (frame[index], value) = (digit, 10 * value + Int(digit - UInt8(ascii: "0")))
+        }
+        position = value
+        return true
     }
 }

@@ -60,6 +60,7 @@ struct Ledger {
     }
 
     var eventCount: Int { events.count }
+    var subscriberCount: Int { subscribers.count }
 
     func channel(of subscriber: Int) -> Int { Int(subscribers[subscriber].channel) }
 

@@ -20,6 +20,7 @@ struct Flag {
             },
             toggle("--json", "Print one line of JSON instead of a table", \.printsJSON),
             toggle("--compress", "Insist on permessage-deflate", \.compresses),
+            toggle("--history", "Subscribe with resume, except on presence channels", \.load.resumes),
             integer("--connections", 1...1_000_000, "Clients") { $1.load.connections = $0 },
             integer("--publishers", 1...1024, "HTTP connections, one trigger at a time on each") {
                 $1.load.publishers = $0
@@ -33,7 +34,7 @@ struct Flag {
             seconds("--seconds", "Time to measure (5)") { $1.load.duration = $0 },
             seconds("--stall", "slow-readers: time for which they do not read (15)") { $1.load.stall = $0 },
             integer("--room-size", 2...10_000, "rooms: users in each (20)") { $1.load.roomSize = $0 },
-            text("--restart", "COMMAND", "restart: a shell command that restarts the server") {
+            text("--restart", "COMMAND", "restart, resume: a shell command that restarts the server") {
                 $1.restartCommand = $0
             },
             seconds("--pong-timeout", "heartbeat: the server's, if it differs from its activity timeout") {

@@ -10,6 +10,8 @@ struct Load {
     var window = 256
     var dataBytes = 200
     var roomSize = 20
+    /// Whether subscribers ask for history to be kept, and resume from it when they return.
+    var resumes = false
     var warmUp = Duration.seconds(1)
     var duration = Duration.seconds(5)
     var stall = Duration.seconds(15)

@@ -21,6 +21,14 @@ final class Client: StreamHandler {
     struct Ending {
         var code: UInt16?
         var reason: String
+        /// The client did it to itself, because of `bytesUntilCut`.
+        var isCut = false
+    }
+
+    /// How far a subscriber has got. Without a token, it only asks for history to be kept.
+    struct Position {
+        let token: ByteString?
+        let offset: Int
     }
 
     private static var maxMessageBytes: Int { 64 << 20 }
@@ -44,6 +52,8 @@ final class Client: StreamHandler {
     private(set) var lastSentAt = Instant.zero
     /// A silent client still reads, but sends nothing.
     var isSilent = false
+    /// Once it has read this much more, wherever in a message that is, the client resets its connection.
+    var bytesUntilCut = Int.max
     var isReading = true {
         didSet { link?.stream.resumeReading() }
     }
@@ -69,11 +79,17 @@ final class Client: StreamHandler {
     /// Resets the connection, as a failing network or proxy would.
     func cutOff() { link?.stream.close() }
 
-    func subscribe(to name: ByteSlice, channelData: ByteSlice? = nil) {
+    func subscribe(to name: ByteSlice, channelData: ByteSlice? = nil, resumingFrom position: Position? = nil) {
         guard let socketID, let channel = try? ChannelName(name) else { return }
         send(event: "pusher:subscribe") { data in
             data.add("channel", channel)
             data.add("channel_data", ifPresent: channelData.map(ByteString.init))
+            if let position {
+                data.addObject("resume") { resume in
+                    resume.add("token", ifPresent: position.token)
+                    resume.add("offset", ifPresent: position.token == nil ? nil : position.offset)
+                }
+            }
             guard channel.kind != .public else { return }
             let credentials = generator.target.credentials
             data.add("auth", credentials.auth(socketID: socketID.slice, channel: channel, channelData: channelData))
@@ -106,7 +122,17 @@ final class Client: StreamHandler {
 
     func received(_ input: inout ByteSlice) {
         guard isReading else { return }
+        guard input.count >= bytesUntilCut else { return read(&input) }
+        var beforeCut = input.prefix(bytesUntilCut)
+        read(&beforeCut)
+        guard link != nil else { return }
+        ending = Ending(reason: "the client cut its connection", isCut: true)
+        cutOff()
+    }
+
+    private func read(_ input: inout ByteSlice) {
         generator.receivedBytes += input.count
+        bytesUntilCut -= input.count
         do {
             if upgrade != nil { try readUpgrade(from: &input) }
             while !input.isEmpty, link != nil {

@@ -3,11 +3,14 @@ import BelfryPusherProtocol
 import BelfrySystem
 
 /// Brings a crowd's clients back as PusherSwift would: at once after 4200, and otherwise n² seconds after n tries.
+/// A client that has cut its own connection stays away for up to half a second.
 final class Comeback {
     private static var maxTries: Int { 6 }
     /// Longer than the waits of all the tries together.
-    private static var patience: Duration { .seconds(60) }
+    static var patience: Duration { .seconds(60) }
 
+    var onLeft: (Client, Client.Ending) -> Void = { _, _ in }
+    var onReturned: (Client) -> Void = { _ in }
     private let crowd: Crowd
     private var tries: [Int]
     /// The clients that have not been away and back yet.
@@ -24,6 +27,7 @@ final class Comeback {
         outstanding = Set(crowd.clients.indices)
         crowd.onSubscribed = returned
         crowd.expectsEnding = { client, ending in
+            self.onLeft(client, ending)
             self.retry(client, after: ending)
             return true
         }
@@ -38,12 +42,17 @@ final class Comeback {
         report.add("all_back_s", outstanding.isEmpty ? returnTimes.longest / .seconds(1) : nil)
         report.add("half_back_s", outstanding.isEmpty ? returnTimes.percentile(50) / .seconds(1) : nil)
         report.add("tries_per_client", Double(totalTries) / Double(tries.count))
-        report.addFaults(["never_back": outstanding.count])
+        reportFaults(to: &report)
     }
+
+    func reportFaults(to report: inout Report) { report.addFaults(["never_back": outstanding.count]) }
 
     private func retry(_ client: Client, after ending: Client.Ending) {
         firstLeftAt = firstLeftAt ?? .now
         outstanding.insert(client.index)
+        guard !ending.isCut else {
+            return crowd.generator.schedule(after: .milliseconds(Int.random(in: 0...500)), client.connect)
+        }
         let count = tries[client.index]
         guard count < Self.maxTries else { return gaveUpCount += 1 }
         tries[client.index] += 1
@@ -53,6 +62,7 @@ final class Comeback {
     }
 
     private func returned(_ client: Client) {
+        onReturned(client)
         tries[client.index] = 0
         outstanding.remove(client.index)
         if let firstLeftAt { returnTimes.record(nanoseconds: (.now - firstLeftAt).nanoseconds) }

@@ -1,5 +1,6 @@
 import BelfryCore
 import BelfryEventLoop
+import BelfryJSON
 import BelfrySystem
 
 /// Subscribers, each on one channel, whose deliveries are checked.
@@ -7,6 +8,7 @@ final class Crowd: ClientDelegate {
     enum Channels {
         case onePublic
         case privateForEach
+        case privateForTen
     }
 
     let generator: Generator
@@ -17,6 +19,13 @@ final class Crowd: ClientDelegate {
     var onSubscribed: (Client) -> Void = { _ in }
     /// Returns true if the scenario meant this to happen. Any other end of a connection is a fault.
     var expectsEnding: (Client, Client.Ending) -> Bool = { _, _ in false }
+    /// With `lagging`, a client that is away is still owed everything.
+    var standingWhileAway = Ledger.Standing.departed
+    /// Subscriptions that were recovered, and the deliveries that they were owed by then.
+    private(set) var recoveries = (count: 0, owedCount: 0)
+    /// Each client's latest, if the crowd resumes.
+    private var tokens: [Int: ByteString] = [:]
+    private var unrecoveredCount = 0
     private var isSubscribed: [Bool]
     private var subscribedCount = 0
     private var droppedCount = 0
@@ -24,12 +33,18 @@ final class Crowd: ClientDelegate {
     init(_ generator: Generator, on channels: Channels, count: Int? = nil, loop: EventLoop? = nil) {
         let load = generator.options.load
         let count = count ?? load.connections
+        let channelCount =
+            switch channels {
+            case .onePublic: 1
+            case .privateForEach: count
+            case .privateForTen: (count + 9) / 10
+            }
         self.generator = generator
         checker = Checker(
             payload: Payload(
                 channelPrefix: channels == .onePublic ? "bench-" : "private-bench-", dataBytes: load.dataBytes),
             ledger: Ledger(
-                subscribers: count, channels: channels == .onePublic ? 1 : count, publishers: load.publishers))
+                subscribers: count, channels: channelCount, publishers: load.publishers))
         isSubscribed = Array(repeating: false, count: count)
         clients = (0..<count).map {
             Client(index: $0, generator: generator, loop: loop ?? generator.crowdLoop, delegate: self)
@@ -52,12 +67,16 @@ final class Crowd: ClientDelegate {
         try generator.wait(.milliseconds(100))
         report.addFaults(checker.ledger.faults)
         report.addFaults(["dropped_clients": droppedCount])
+        if generator.options.load.resumes { report.addFaults(["not_recovered": unrecoveredCount]) }
     }
 
     // MARK: ClientDelegate
 
     func greeted(_ client: Client) {
-        client.subscribe(to: checker.payload.name(ofChannel: checker.ledger.channel(of: client.index)))
+        let channel = checker.payload.name(ofChannel: checker.ledger.channel(of: client.index))
+        guard generator.options.load.resumes else { return client.subscribe(to: channel) }
+        let position = Client.Position(token: tokens[client.index], offset: checker.positions[client.index])
+        client.subscribe(to: channel, resumingFrom: position)
     }
 
     func takeFamiliarFrames(from input: Span<UInt8>, for client: Client) -> Int {
@@ -71,15 +90,29 @@ final class Crowd: ClientDelegate {
         isSubscribed[client.index] = true
         subscribedCount += 1
         connectTimes.record(nanoseconds: (.now - client.dialedAt).nanoseconds)
+        let awaitedBefore = checker.ledger.awaitedCount
         checker.ledger.setStanding(of: client.index, to: .following)
+        if generator.options.load.resumes {
+            noteResume(message.json["resume"], by: client, owedCount: checker.ledger.awaitedCount - awaitedBefore)
+        }
         onSubscribed(client)
+    }
+
+    private func noteResume(_ answer: JSONValue?, by client: Client, owedCount: Int) {
+        guard let token = answer?["token"]?.string, let offset = answer?["offset"]?.integer else {
+            return generator.fail("the server does not know resume: its acknowledgement has no token and offset")
+        }
+        checker.positions[client.index] = offset
+        guard tokens.updateValue(ByteString(token.decoded), forKey: client.index) != nil else { return }
+        guard answer?["recovered"]?.boolean == true else { return unrecoveredCount += 1 }
+        recoveries = (recoveries.count + 1, recoveries.owedCount + owedCount)
     }
 
     func disconnected(_ client: Client, _ ending: Client.Ending) {
         let wasSubscribed = isSubscribed[client.index]
         isSubscribed[client.index] = false
         if wasSubscribed { subscribedCount -= 1 }
-        checker.ledger.setStanding(of: client.index, to: .departed)
+        checker.ledger.setStanding(of: client.index, to: standingWhileAway)
         guard !expectsEnding(client, ending) else { return }
         guard wasSubscribed else { return generator.fail("a client could not subscribe: \(ending.reason)") }
         if droppedCount == 0 { Progress.note("a subscriber was dropped: \(ending.reason)") }

@@ -10,19 +10,31 @@ final class Publisher: StreamHandler {
     private var link: Target.Link?
     private var parser = HTTPResponseParser()
     private var isAwaitingAnswer = false
+    private let retries: Bool
+    private var bodyToRetry: ByteSlice?
 
-    init(index: Int, generator: Generator, onAnswered: @escaping (Publisher) -> Void) {
-        (self.index, self.generator, self.onAnswered) = (index, generator, onAnswered)
+    /// One that retries sends a trigger again after a 503 or no answer. If the server had published it after all, the
+    /// subscribers then report a duplicate.
+    init(index: Int, generator: Generator, retries: Bool, onAnswered: @escaping (Publisher) -> Void) {
+        (self.index, self.generator, self.retries, self.onAnswered) = (index, generator, retries, onAnswered)
     }
 
     func trigger(body: ByteSlice) {
+        if retries { bodyToRetry = body }
         if link == nil {
             do { link = try generator.target.dial(for: self, on: generator.expressLoop) } catch {
-                return generator.fail(error.description)
+                return retry(orFailWith: error.description)
             }
         }
         isAwaitingAnswer = true
         link?.stream.write(generator.target.triggerRequest(body: body)[...])
+    }
+
+    private func retry(orFailWith reason: String) {
+        guard let body = bodyToRetry else { return generator.fail(reason) }
+        (isAwaitingAnswer, parser) = (false, HTTPResponseParser())
+        link?.stream.close()
+        generator.schedule(after: .milliseconds(20)) { self.trigger(body: body) }
     }
 
     private func read(_ next: () throws(HTTPResponseError) -> ReceivedResponse?) {
@@ -36,7 +48,8 @@ final class Publisher: StreamHandler {
     private func handle(_ response: ReceivedResponse) {
         guard isAwaitingAnswer, (200..<300).contains(response.status) else {
             let reason = response.body.prefix { $0 != .lineFeed }.prefix(500).text
-            return generator.fail("a trigger was answered with \(response.status): \(reason)")
+            let problem = "a trigger was answered with \(response.status): \(reason)"
+            return isAwaitingAnswer && response.status == 503 ? retry(orFailWith: problem) : generator.fail(problem)
         }
         isAwaitingAnswer = false
         if !response.keepsConnection { link?.stream.close() }
@@ -54,7 +67,7 @@ final class Publisher: StreamHandler {
 
     func detached() {
         let cause = link.take()?.tls?.failure?.description ?? "the connection was refused or closed"
-        if isAwaitingAnswer { generator.fail("a trigger got no answer: \(cause)") }
+        if isAwaitingAnswer { retry(orFailWith: "a trigger got no answer: \(cause)") }
     }
 
     func writabilityChanged() {}

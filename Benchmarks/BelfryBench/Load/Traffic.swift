@@ -16,11 +16,11 @@ final class Traffic {
     private(set) var sentCount = 0
     private var maxCount = 0
 
-    init(to crowd: Crowd, rate: Int? = nil) {
+    init(to crowd: Crowd, rate: Int? = nil, retries: Bool = false) {
         let load = crowd.generator.options.load
         (self.crowd, generator, self.rate, window) = (crowd, crowd.generator, rate ?? load.rate, load.window)
         freePublishers = (0..<load.publishers).map { index in
-            Publisher(index: index, generator: generator) { self.freePublishers.append($0) }
+            Publisher(index: index, generator: generator, retries: retries) { self.freePublishers.append($0) }
         }
     }
 

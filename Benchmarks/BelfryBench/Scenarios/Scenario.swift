@@ -1,7 +1,8 @@
 /// One kind of load. To add another, write a file like its neighbours and name it in `all`.
 struct Scenario: Sendable {
     static let all: [Scenario] = [
-        .fanout, .unicast, .paced, .idle, .connect, .reconnect, .restart, .heartbeat, .presence, .rooms, .slowReaders,
+        .fanout, .unicast, .paced, .idle, .connect, .reconnect, .restart, .resume, .heartbeat, .presence, .rooms,
+        .slowReaders,
     ]
 
     let name: String
