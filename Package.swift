@@ -27,6 +27,7 @@ let package = Package(
     products: [
         .executable(name: "belfry", targets: ["belfry"]),
         .executable(name: "belfry-bench", targets: ["belfry-bench"]),
+        .library(name: "BelfryClient", targets: ["BelfryClient"]),
     ],
     targets: [
         systemLibrary("Curl", apt: "libcurl4-openssl-dev"),
@@ -49,6 +50,7 @@ let package = Package(
         module("TLS", uses: ["Core"], system: ["OpenSSL"]),
         module("EventLoop", uses: ["Core", "System", "TLS"], system: ["Linux", "Uring"]),
         module("Logging", uses: ["Core", "JSON", "System"]),
+        module("Client", uses: ["Core", "HTTP", "JSON", "PusherProtocol", "System", "TLS", "WebSocket"]),
         module("Configuration", uses: ["Broker", "Core", "Crypto", "JSON", "Logging", "System"]),
         module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
         module("Storage", uses: ["Core", "System"], system: ["SQLite"]),
@@ -64,7 +66,9 @@ let package = Package(
             ]),
         .executableTarget(
             name: "belfry",
-            dependencies: dependencies(["Broker", "Configuration", "Core", "Logging", "Server", "System"]),
+            dependencies: dependencies([
+                "Broker", "Client", "Configuration", "Core", "JSON", "Logging", "Server", "System",
+            ]),
             swiftSettings: swiftSettings),
 
         .target(
@@ -86,6 +90,7 @@ let package = Package(
             path: "Tests/Conformance/EchoServer", swiftSettings: swiftSettings),
         tests("Bench", uses: ["Core", "JSON", "TestSupport", "WebSocket"]),
         tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "TestSupport", "WebSocket"]),
+        tests("Client", uses: ["Core", "HTTP", "System", "TestSupport", "WebSocket"]),
         tests("Configuration", uses: ["Broker", "Core", "Logging"]),
         tests("Core"),
         tests("Crypto", uses: ["Core"]),

@@ -1,41 +1,31 @@
-/// What the command line asks for.
-package enum Command: Equatable, Sendable {
-    case serve(Configuration)
-    case help
-    case version
+/// One row of the table of commands. Parsing and help follow from it.
+package struct Command: Sendable {
+    /// One word or several, such as "push send".
+    package let name: String
+    /// The operands, such as "CHANNEL... [DATA]". Brackets mark an optional one, and dots one that may be repeated.
+    package let synopsis: String
+    /// One line, for the list of commands.
+    package let summary: String
+    package let flags: [Flag]
+    /// What its help says below the flags.
+    package let notes: String
+    package let run: @Sendable (Invocation) throws -> Void
 
-    static var names: [String] { ["serve", "help", "version"] }
-
-    /// The arguments do not include the program's name. For `serve` this reads files, and may create the first app.
-    package init(arguments: [String], environment: [String: String]) throws(ConfigurationError) {
-        // Someone who asks for help gets it, whatever else is wrong with the line.
-        if arguments.contains("--help") || arguments.contains("-h") || arguments.first == "help" {
-            self = .help
-        } else if arguments.contains("--version") {
-            self = .version
-        } else {
-            try self.init(flags: Flags(arguments), variables: Variables(environment))
-        }
+    package init(
+        name: String, synopsis: String = "", summary: String, flags: [Flag] = [], notes: String = "",
+        run: @escaping @Sendable (Invocation) throws -> Void
+    ) {
+        (self.name, self.synopsis, self.summary) = (name, synopsis, summary)
+        (self.flags, self.notes, self.run) = (flags, notes, run)
     }
 
-    private init(flags: Flags, variables: Variables) throws(ConfigurationError) {
-        switch flags.words {
-        case [], ["serve"]: self = .serve(try Configuration(flags: flags, variables: variables))
-        case ["help"]: self = .help
-        case ["version"]: self = .version
-        default: throw Self.unknown(flags.words)
-        }
-    }
+    package var usage: String { synopsis.isEmpty ? name : "\(name) \(synopsis)" }
 
-    private static func unknown(_ words: [String]) -> ConfigurationError {
-        let hasCommand = words.first.map(names.contains) == true
-        let word = words.dropFirst(hasCommand ? 1 : 0).first ?? ""
-        let flag = ServerSettings.table.map(\.flag).first { $0.dropFirst(2) == word }
-        let isFile = word.hasSuffix(".json") || word.hasSuffix(".jsonc")
-        let meant = isFile ? "--config \(word)" : flag ?? (hasCommand ? nil : names.nearest(to: word)?.quoted)
-        // What follows an equals sign may be a secret, as in a variable put after the program's name.
-        let shown = word.firstIndex(of: "=").map { word[...$0] + "..." } ?? word
-        return ConfigurationError(
-            "\(hasCommand ? "unexpected argument" : "unknown command") \(shown.quoted); \(advice(suggesting: meant))")
+    var words: [String] { name.split(separator: " ").map(String.init) }
+    var requiredOperands: [Substring] { synopsis.split(separator: " ").filter { !$0.hasPrefix("[") } }
+
+    var maxOperandCount: Int {
+        let operands = synopsis.split(separator: " ")
+        return operands.contains { $0.hasSuffix("...") || $0.hasSuffix("...]") } ? .max : operands.count
     }
 }

@@ -4,23 +4,20 @@ import BelfryCore
 /// Everything the server needs to start. Flags beat variables, which beat the file.
 package struct Configuration: Equatable, Sendable {
     package var server: ServerSettings
-    /// At least one, and no two with the same id or key.
+    /// At least one, unless none may be created, and no two with the same id or key.
     package var apps: [AppSettings] = []
     /// What looks like a mistake but does not prevent serving, one line each.
     package var warnings: [String]
     /// Set when no app was configured, so that the only one is Belfry's own.
     package var generatedApp: GeneratedApp?
 
-    /// Takes the arguments of `serve`.
-    package init(arguments: [String], environment: [String: String]) throws(ConfigurationError) {
-        try self.init(flags: Flags(arguments), variables: Variables(environment))
-    }
-
-    init(flags: Flags, variables: Variables) throws(ConfigurationError) {
-        let file = try (flags.configPath ?? variables.configPath).map(SettingsFile.init(path:)) ?? SettingsFile()
+    /// This reads files, and may create the first app.
+    package init(_ invocation: Invocation, createsApp: Bool = true) throws(ConfigurationError) {
+        let variables = Variables(invocation.environment)
+        let file = try (invocation[.config] ?? variables.configPath).map(SettingsFile.init(path:)) ?? SettingsFile()
         (server, warnings) = (file.server, variables.warnings)
         try variables.apply(to: &server)
-        try flags.apply(to: &server)
+        try invocation.apply(to: &server)
 
         var declared = file.apps
         if let app = try variables.app() {
@@ -31,7 +28,8 @@ package struct Configuration: Equatable, Sendable {
             }
         } else if declared.isEmpty {
             // Last of all, so that a start that is refused leaves nothing behind.
-            var (origin, app) = try GeneratedApp.loadOrCreate(in: server.dataDirectory)
+            guard case (let origin, var app)? = try GeneratedApp.load(in: server.dataDirectory, creating: createsApp)
+            else { return }
             try variables.apply(to: &app.settings)
             (generatedApp, declared) = (origin, [app])
         } else {

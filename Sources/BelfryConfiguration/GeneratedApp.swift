@@ -8,11 +8,12 @@ package struct GeneratedApp: Equatable, Sendable {
     /// Whether this start created it.
     package let isNew: Bool
 
-    static func loadOrCreate(in folder: String) throws(ConfigurationError) -> (GeneratedApp, DeclaredApp) {
+    static func load(in folder: String, creating: Bool) throws(ConfigurationError) -> (GeneratedApp, DeclaredApp)? {
         let path = folder + (folder.hasSuffix("/") ? "" : "/") + "app.json"
         var isNew = false
         var contents = try read(path)
         if contents == nil {
+            guard creating else { return nil }
             isNew = try create(path, in: folder)
             contents = try read(path)
         }

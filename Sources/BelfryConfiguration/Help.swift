@@ -1,32 +1,42 @@
 import BelfryBroker
 
 package enum Help {
-    package static var text: String {
+    /// Lists the commands, and describes the first, which runs when none is named.
+    package static func overview(of commands: [Command]) -> String {
+        let list = commands.map { row($0.usage, $0.summary) }
+        return """
+            Belfry is a self-hosted server for Pusher Channels clients and backends.
+
+            Commands. Each has its own --help. belfry --version shows the version.
+            \(list.joined(separator: "\n"))
+
+            \(commands.prefix(1).map(page).joined())
+            """
+    }
+
+    package static func page(of command: Command) -> String {
+        let flags = command.flags.map { row($0.usage, $0.summary) }.joined(separator: "\n")
+        return ["Usage: belfry \(command.usage) [flags]\n\(command.summary).", flags, command.notes]
+            .filter { !$0.isEmpty }.joined(separator: "\n\n")
+    }
+
+    /// The notes of a command that takes every server setting.
+    package static var settings: String {
         """
-        Belfry is a self-hosted server for Pusher Channels clients and backends.
-
-        Usage:
-          belfry [serve] [flags]    Run the server
-          belfry --help             Show this text
-          belfry --version          Show the version
-
-        Server settings. Each is also a variable (BELFRY_DATA_DIR) and a key in the file ("data_dir").
+        Each server setting above is also a variable (BELFRY_DATA_DIR) and a key in the file ("data_dir").
         Flags beat variables, which beat the file.
-        \(row("--config FILE", "JSON file of settings; also BELFRY_CONFIG"))
-        \(rows(of: ServerSettings.table) { "\($0.flag) \($0.placeholder)" })
 
         App settings. Each is a key in the file's "apps": [{...}], or a variable (BELFRY_APP_ID) for one app.
         With no app configured, Belfry creates one and keeps it in app.json in the data folder.
-        \(rows(of: AppSettings.table) { "\($0.name) \($0.placeholder)" })
+        \(rows(of: AppSettings.table))
 
         Webhook settings. Each is a key in an app's "webhooks": [{...}].
-        \(rows(of: WebhookSettings.table) { "\($0.name) \($0.placeholder)" })
+        \(rows(of: WebhookSettings.table))
         """
     }
 
-    private static func rows<Group>(of table: [Setting<Group>], usage: (Setting<Group>) -> String) -> String {
-        table.map { row(usage($0), "\($0.summary) (\($0.defaultText.map { "default: \($0)" } ?? "required"))") }
-            .joined(separator: "\n")
+    private static func rows<Group>(of table: [Setting<Group>]) -> String {
+        table.map { row("\($0.name) \($0.placeholder)", $0.help) }.joined(separator: "\n")
     }
 
     private static func row(_ usage: String, _ summary: String) -> String {
@@ -34,4 +44,8 @@ package enum Help {
         let gap = usage.count < width ? width - usage.count : width + 2
         return "  \(usage)\(usage.count < width ? "" : "\n")\(String(repeating: " ", count: gap))\(summary)"
     }
+}
+
+extension Setting {
+    var help: String { "\(summary) (\(defaultText.map { "default: \($0)" } ?? "required"))" }
 }

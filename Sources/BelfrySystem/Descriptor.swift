@@ -8,6 +8,7 @@ package struct Descriptor: Equatable, Sendable {
 
     package init(rawValue: Int32) { self.rawValue = rawValue }
 
+    package static var standardInput: Descriptor { Descriptor(rawValue: STDIN_FILENO) }
     package static var standardOutput: Descriptor { Descriptor(rawValue: STDOUT_FILENO) }
     package static var standardError: Descriptor { Descriptor(rawValue: STDERR_FILENO) }
 
@@ -19,6 +20,16 @@ package struct Descriptor: Equatable, Sendable {
     /// Returns the number of bytes read, which is zero at the end.
     package func read(into buffer: inout Bytes) throws(SystemError) -> Int {
         try systemCall { buffer.withUnsafeMutableBytes { Glibc.read(rawValue, $0.baseAddress, $0.count) } }
+    }
+
+    package func readToEnd(maxBytes: Int) throws(SystemError) -> Bytes {
+        var contents = Bytes()
+        var buffer = Bytes(repeating: 0, count: 1 << 16)
+        while case let count = try read(into: &buffer), count > 0 {
+            contents += buffer[..<count]
+            guard contents.count <= maxBytes else { throw SystemError(code: EFBIG) }
+        }
+        return contents
     }
 
     /// Blocks until everything is written.

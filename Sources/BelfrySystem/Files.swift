@@ -7,13 +7,7 @@ package enum Files {
     package static func read(_ path: String, maxBytes: Int = 64 << 20) throws(SystemError) -> Bytes {
         let file = Descriptor(rawValue: try systemCall { open(path, O_RDONLY | O_CLOEXEC) })
         defer { file.close() }
-        var contents = Bytes()
-        var buffer = Bytes(repeating: 0, count: 1 << 16)
-        while case let count = try file.read(into: &buffer), count > 0 {
-            contents += buffer[..<count]
-            guard contents.count <= maxBytes else { throw SystemError(code: EFBIG) }
-        }
-        return contents
+        return try file.readToEnd(maxBytes: maxBytes)
     }
 
     /// Creates a folder that only its owner can enter, and any missing parents.

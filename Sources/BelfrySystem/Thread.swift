@@ -33,4 +33,7 @@ package struct Thread: Sendable {
     }
 
     package func join() { pthread_join(handle, nil) }
+
+    /// For a thread that nobody will join.
+    package func detach() { pthread_detach(handle) }
 }

@@ -41,6 +41,8 @@ package final class TLSContext: @unchecked Sendable {
 
     /// For a client, which trusts the system's authorities and those in a PEM file. This reads files.
     package convenience init(alsoTrusting authoritiesPath: String?) throws(TLSError) {
+        // A program may exit while a client's thread is inside OpenSSL, whose exit handler would free what that uses.
+        OPENSSL_init_ssl(UInt64(OPENSSL_INIT_NO_ATEXIT), nil)
         try self.init(method: TLS_client_method())
         SSL_CTX_set_verify(handle, SSL_VERIFY_PEER, nil)
         guard SSL_CTX_set_default_verify_paths(handle) == 1 else {

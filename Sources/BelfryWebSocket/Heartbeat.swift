@@ -3,7 +3,7 @@ import BelfryCore
 /// Decides when to probe a silent peer, and when to give up on it.
 ///
 /// Hearing from the peer only notes the time. The timer is left alone, and finds out when it fires.
-package struct Heartbeat {
+package struct Heartbeat: Sendable {
     package struct Timeouts: Sendable {
         package var activity: Duration
         package var pong: Duration

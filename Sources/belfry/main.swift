@@ -5,14 +5,14 @@ let version = "0.1.0"
 
 do {
     let arguments = Array(CommandLine.arguments.dropFirst())
-    switch try Command(arguments: arguments, environment: Process.environment) {
-    case .help: Descriptor.standardOutput.writeLine(Help.text)
+    switch try Request(arguments: arguments, environment: Process.environment, commands: Command.table) {
+    case .help(let command):
+        Descriptor.standardOutput.writeLine(command.map(Help.page) ?? Help.overview(of: Command.table))
     case .version: Descriptor.standardOutput.writeLine("belfry \(version)")
-    case .serve(let configuration):
-        try serve(configuration) { try Configuration(arguments: arguments, environment: Process.environment) }
+    case .run(let invocation): try invocation.command.run(invocation)
     }
     Process.exit(status: 0)
 } catch {
-    Descriptor.standardError.writeLine("belfry: \(error)")
+    printNotice("\(error)")
     Process.exit(status: 1)
 }

@@ -15,12 +15,33 @@ struct CommandLineTests {
 
     @Test("Help is given whatever else is wrong", arguments: [["-h"], ["help"], ["help", "x"], ["--prot", "--help"]])
     func help(arguments: [String]) throws {
-        #expect(try Command(arguments: arguments, environment: ["BELFRY_PORT": "abc"]) == .help)
+        #expect(try meaning(of: arguments) == "help")
+    }
+
+    @Test("Each command has its own help", arguments: [["help", "push", "send"], ["push", "send", "--prot", "-h"]])
+    func commandHelp(arguments: [String]) throws { #expect(try meaning(of: arguments) == "help push send") }
+
+    @Test(
+        "A command's name may have several words and follow flags, and two dashes end the flags",
+        arguments: [
+            ("push x", "push: x"), ("push send a --dry b c", "push send: a b c"), ("--config push push", "push: "),
+            ("--dry push send - -- --help", "push send: - --help"),
+        ])
+    func commands(line: String, expected: String) throws {
+        #expect(try meaning(of: line.split(separator: " ").map(String.init)) == expected)
+    }
+
+    private func meaning(of arguments: [String]) throws -> String {
+        switch try Request(arguments: arguments, environment: ["BELFRY_PORT": "abc"], commands: Command.table) {
+        case .help(let command): command.map { "help \($0.name)" } ?? "help"
+        case .version: "version"
+        case .run(let invocation): "\(invocation.command.name): \(invocation.operands.joined(separator: " "))"
+        }
     }
 
     @Test("The version needs no settings", arguments: ["--version", "version"])
     func version(argument: String) throws {
-        #expect(try Command(arguments: [argument], environment: ["BELFRY_PORT": "abc"]) == .version)
+        #expect(try meaning(of: [argument]) == "version")
     }
 
     @Test("A flag's value follows a space or an equals sign, and the last one counts")
@@ -64,6 +85,10 @@ struct CommandLineTests {
             ("port 1", #"unknown command "port"; did you mean --port?"#),
             ("--prot 1", #"unknown flag "--prot"; did you mean --port?"#),
             ("--data_dir=x", #"unknown flag "--data_dir"; did you mean --data-dir?"#),
+            ("push send a", "USER is missing: belfry push send TITLE USER..."),
+            ("push a b", #"unexpected argument "b"; see belfry push --help"#),
+            ("push --workers 1", #"unknown flag "--workers"; see belfry push --help"#),
+            ("push send a b --dry=1", "--dry takes no value"),
             ("--help=1", "--help takes no value"),
             ("--port", "--port needs a value: --port N"),
             ("--config --port 1", "--config needs a value: --config FILE"),

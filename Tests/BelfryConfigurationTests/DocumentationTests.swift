@@ -33,7 +33,7 @@ struct DocumentationTests {
 
     @Test("The help has every setting, and fits 120 columns")
     func help() {
-        let help = Help.text
+        let help = Help.overview(of: Command.table)
         for (name, _) in settings {
             #expect(help.contains("  \(name) ") || help.contains("  --\(name.replacing("_", with: "-")) "))
         }

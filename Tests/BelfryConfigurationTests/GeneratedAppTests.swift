@@ -33,11 +33,9 @@ struct GeneratedAppTests {
     @Test("Starts at the same moment agree on one app")
     func race() async throws {
         let environment = ["BELFRY_DATA_DIR": sandbox.folder + "data"]
-        let starts = try await withThrowingTaskGroup(of: Command.self) { group in
-            for _ in 0..<8 { group.addTask { try Command(arguments: [], environment: environment) } }
-            return try await group.reduce(into: [Configuration]()) {
-                if case .serve(let configuration) = $1 { $0.append(configuration) }
-            }
+        let starts = try await withThrowingTaskGroup(of: Configuration.self) { group in
+            for _ in 0..<8 { group.addTask { try Configuration(Invocation([], environment: environment)) } }
+            return try await group.reduce(into: [Configuration]()) { $0.append($1) }
         }
         let apps = try sandbox.load().apps
         #expect(starts.count { $0.apps == apps } == 8 && starts.count { $0.generatedApp?.isNew == true } == 1)

@@ -27,15 +27,35 @@ final class Sandbox {
             try write(file.utf8, to: "belfry.json")
             environment["BELFRY_CONFIG"] = folder + "belfry.json"
         }
-        guard case .serve(let configuration) = try Command(arguments: arguments, environment: environment) else {
-            throw CocoaError(.featureUnsupported)
-        }
-        return configuration
+        return try Configuration(Invocation(arguments, environment: environment))
     }
 
     func refusal(_ arguments: [String] = [], variables: [String: String] = [:], file: String? = nil) throws -> String {
         try #require(throws: ConfigurationError.self) { try load(arguments, variables: variables, file: file) }
             .description.replacing(folder, with: "")
+    }
+}
+
+extension Command {
+    /// Shaped like the program's own, which only the end-to-end tests can reach.
+    static let table = [
+        Command(name: "serve", summary: "Serve", flags: Flag.settings(), notes: Help.settings) { _ in },
+        Command(name: "push", synopsis: "[TOPIC]", summary: "List", flags: AppAccess.flags) { _ in },
+        Command(name: "push send", synopsis: "TITLE USER...", summary: "Send", flags: [.dry, .config]) { _ in },
+    ]
+}
+
+extension Flag {
+    static let dry = Flag("--dry", summary: "Only pretend")
+}
+
+extension Invocation {
+    init(_ arguments: [String], environment: [String: String] = [:]) throws {
+        guard
+            case .run(let invocation) = try Request(
+                arguments: arguments, environment: environment, commands: Command.table)
+        else { throw CocoaError(.featureUnsupported) }
+        self = invocation
     }
 }
 

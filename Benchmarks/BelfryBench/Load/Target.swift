@@ -28,7 +28,9 @@ final class Target {
     private var dialCount = 0
 
     init(options: Options) throws(Failure) {
-        let url = try ServerURL(options.url)
+        guard let url = ServerURL(options.url) else {
+            throw Failure("--url must look like ws://HOST[:PORT][/PREFIX] or wss://HOST[:PORT][/PREFIX]")
+        }
         self.url = url
         credentials = Credentials(key: ByteString(options.key), secret: ByteString(options.secret))
         socketPath = Self.path("\(url.prefix)/app/", options.key, "?protocol=7&client=belfry-bench&version=1.0")

@@ -4,8 +4,15 @@ import BelfryLogging
 import BelfryServer
 import BelfrySystem
 
+extension Command {
+    static let serve = Command(
+        name: "serve", summary: "Run the server, as belfry alone does", flags: Flag.settings(), notes: Help.settings,
+        run: serveUntilStopped)
+}
+
 /// Serves until a signal asks for a shutdown. A second signal hurries it.
-func serve(_ configuration: Configuration, reloading reload: () throws -> Configuration) throws {
+private func serveUntilStopped(_ invocation: Invocation) throws {
+    let configuration = try Configuration(invocation)
     var signals = Signals()
     let log = try Logger(level: configuration.server.logLevel, format: configuration.server.logFormat)
     defer { log.close() }
@@ -16,7 +23,7 @@ func serve(_ configuration: Configuration, reloading reload: () throws -> Config
     serving: while true {
         switch signals.wait(atMost: Server.tickInterval) {
         case nil: server.tick()
-        case .hangUp: server.reload(from: reload)
+        case .hangUp: server.reload { try Configuration(invocation) }
         case .interrupt, .terminate: break serving
         }
     }

@@ -1,0 +1,149 @@
+internal import BelfryCore
+internal import BelfryHTTP
+internal import BelfryJSON
+internal import BelfryPusherProtocol
+internal import BelfrySystem
+
+/// The signed HTTP API of Belfry, or of any other Pusher Channels server, and the signatures that clients ask for.
+///
+/// Make one and share it: it keeps up to eight connections open. It never repeats a request by itself.
+public struct BackendClient: Sendable {
+    private let appPath: String
+    private let credentials: Credentials
+    private let pool: HTTPPool
+
+    /// - Parameters:
+    ///   - url: Such as `https://example.com` or `http://127.0.0.1:6001/prefix`, without `/apps/ID`.
+    ///   - appID: The app's id.
+    ///   - key: The app's key.
+    ///   - secret: The app's secret.
+    ///   - caFile: A PEM file of authorities to trust besides the system's. For `https`, they are read here.
+    ///   - timeout: For each request, including any wait for a free connection.
+    public init(
+        url: String, appID: String, key: String, secret: String, caFile: String? = nil, timeout: Duration = .seconds(30)
+    ) throws(BelfryError) {
+        try timeout.validate(as: "timeout")
+        appPath = "/apps/\(appID.percentEncoded)"
+        credentials = Credentials(key: ByteString(key), secret: ByteString(secret))
+        pool = HTTPPool(origin: try Origin(url, caFile: caFile), timeout: timeout)
+    }
+
+    // MARK: Events
+
+    /// Publishes an event to every subscriber of the channels, but for the connection with that socket id.
+    public func trigger(_ name: String, data: String, on channels: [String], excluding socketID: String? = nil)
+        async throws(BelfryError)
+    {
+        for channel in channels { try BackendEvent.check(data, suits: channel) }
+        try await post("/events") { json in
+            json.add("name", name)
+            json.add("data", data)
+            json.addArray("channels", channels)
+            json.add("socket_id", ifPresent: socketID)
+        }
+    }
+
+    public func trigger(_ name: String, data: String, on channel: String, excluding socketID: String? = nil)
+        async throws(BelfryError)
+    {
+        try await trigger(name, data: data, on: [channel], excluding: socketID)
+    }
+
+    /// Publishes several events, in order, with one request.
+    public func trigger(batch: [BackendEvent]) async throws(BelfryError) {
+        for event in batch { try BackendEvent.check(event.data, suits: event.channel) }
+        try await post("/batch_events") { json in
+            json.addObjects("batch", batch) { json, event in
+                json.add("name", event.name)
+                json.add("data", event.data)
+                json.add("channel", event.channel)
+                json.add("socket_id", ifPresent: event.excludedSocketID)
+            }
+        }
+    }
+
+    // MARK: Users
+
+    /// Publishes an event to the connections that are signed in as the user.
+    public func send(_ name: String, data: String, toUser id: String) async throws(BelfryError) {
+        try await trigger(name, data: data, on: ChannelName.name(forUser: id))
+    }
+
+    /// Closes the connections that are signed in as the user.
+    public func terminateConnections(ofUser id: String) async throws(BelfryError) {
+        try await post("/users/\(id.percentEncoded)/terminate_connections") { _ in }
+    }
+
+    // MARK: Queries
+
+    /// The channels that have subscribers, sorted by name. A count of users needs a `presence-` prefix.
+    public func channels(prefix: String = "", including attributes: Set<ChannelInfo.Attribute> = [])
+        async throws(BelfryError) -> [ChannelInfo]
+    {
+        let filter = prefix.isEmpty ? [] : ["filter_by_prefix=\(prefix.percentEncoded)"]
+        guard let channels = try await get("/channels", filter + Self.info(attributes))["channels"] else {
+            throw .badResponse(#"the server's answer has no "channels""#)
+        }
+        return channels.members.map { ChannelInfo(name: $0.content, fields: $1) }.sorted { $0.name < $1.name }
+    }
+
+    public func channel(_ name: String, including attributes: Set<ChannelInfo.Attribute> = [])
+        async throws(BelfryError) -> ChannelInfo
+    {
+        ChannelInfo(name: name, fields: try await get(Self.path(ofChannel: name), Self.info(attributes)))
+    }
+
+    /// The ids of a presence channel's members.
+    public func users(in channel: String) async throws(BelfryError) -> [String] {
+        guard let users = try await get(Self.path(ofChannel: channel) + "/users")["users"] else {
+            throw .badResponse(#"the server's answer has no "users""#)
+        }
+        return users.elements.compactMap { $0["id"]?.content }
+    }
+
+    // MARK: For your authorization endpoints
+
+    /// Admits a connection to a private channel, or as a member to a presence channel. Check first that its user may.
+    public func authorize(socketID: String, channel: String, member: Member? = nil) throws(BelfryError) -> Authorization
+    {
+        try credentials.authorize(socketID: socketID, channel: channel, member: member)
+    }
+
+    /// Lets a connection sign in as a user, who is told when those on the watchlist come and go.
+    public func authenticate(socketID: String, user: Member, watchlist: [String] = []) throws(BelfryError)
+        -> Authorization
+    {
+        try credentials.authenticate(socketID: socketID, user: user, watchlist: watchlist)
+    }
+
+    // MARK: Requests
+
+    /// An ordinary name is left unescaped, as Pusher's SDKs leave it, since servers differ in which form they check.
+    private static func path(ofChannel name: String) throws(BelfryError) -> String {
+        "/channels/" + (try ChannelName(validating: name).isInternal ? name.percentEncoded : name)
+    }
+
+    private static func info(_ attributes: Set<ChannelInfo.Attribute>) -> [String] {
+        attributes.isEmpty ? [] : ["info=" + attributes.map(\.rawValue).sorted().joined(separator: ",")]
+    }
+
+    private func get(_ path: String, _ parameters: [String] = []) async throws(BelfryError) -> JSONValue {
+        let body = try await pool.request(signed("GET", path, parameters), body: nil)
+        return try JSONValue(object: body, from: "the server")
+    }
+
+    private func post(_ path: String, _ members: (inout JSONWriter) -> Void) async throws(BelfryError) {
+        let body = JSONWriter.object(members)
+        _ = try await pool.request(
+            signed("POST", path, body: body), headers: ["Content-Type": "application/json"], body: body)
+    }
+
+    /// The URL's prefix is not signed, since a proxy may remove it.
+    private func signed(_ method: String, _ path: String, _ parameters: [String] = [], body: Bytes = []) -> String {
+        let query = credentials.signedQuery(
+            method: ByteSlice(method.utf8), path: ByteSlice((appPath + path).utf8),
+            parameters: ByteSlice(parameters.joined(separator: "&").utf8), body: body[...],
+            unixSeconds: WallClock.unixSeconds)
+        return "\(pool.origin.url.prefix)\(appPath)\(path)?\(query[...].text)"
+    }
+}

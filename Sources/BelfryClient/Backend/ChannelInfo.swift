@@ -1,0 +1,27 @@
+internal import BelfryJSON
+
+/// What the server knows of a channel. An attribute is nil unless it was asked for.
+public struct ChannelInfo: Hashable, Sendable {
+    @nonexhaustive
+    public enum Attribute: String, Sendable {
+        case subscriptionCount = "subscription_count"
+        /// Only for presence channels.
+        case userCount = "user_count"
+        /// Only in a query for one cache channel.
+        case cachedData = "cache"
+    }
+
+    public let name: String
+    public let isOccupied: Bool
+    public let subscriptionCount: Int?
+    public let userCount: Int?
+    /// The data of a cache channel's last event.
+    public let cachedData: String?
+
+    /// A listing has only occupied channels, and does not say so of each.
+    init(name: String, fields: JSONValue) {
+        (self.name, isOccupied) = (name, fields["occupied"]?.boolean ?? true)
+        (subscriptionCount, userCount) = (fields["subscription_count"]?.integer, fields["user_count"]?.integer)
+        cachedData = fields["cache"]?["data"]?.content
+    }
+}

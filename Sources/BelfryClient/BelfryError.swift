@@ -1,0 +1,72 @@
+internal import BelfryPusherProtocol
+
+/// Everything that this library throws.
+@nonexhaustive
+public enum BelfryError: Error, Hashable, Sendable {
+    /// An argument or an option cannot be used. Nothing was sent.
+    case invalid(String)
+    /// The peer could not be reached, or the connection broke. A request that was under way may have had its effect.
+    case connectionFailed(String)
+    /// The certificate is not trusted, or the peer does not speak TLS.
+    case tlsFailed(String)
+    /// No answer came in time. A request that was under way may have had its effect.
+    case timedOut(String)
+    /// The server closed the WebSocket.
+    case closed(code: Int?, reason: String)
+    /// The server refused a subscription, a sign-in or a client event.
+    case refused(code: Int?, reason: String)
+    /// An HTTP request was answered with an error.
+    case http(status: Int, body: String)
+    /// The peer's answer made no sense.
+    case badResponse(String)
+    /// An authorizer's closure threw an error of its own.
+    case authorizerFailed(String)
+    /// The channel is not subscribed at the moment.
+    case notSubscribed
+    /// A buffer has reached its limit.
+    case overflow(String)
+    /// The task was cancelled, or what it waited for was called off by `unsubscribe` or `disconnect`.
+    case cancelled
+}
+
+extension BelfryError: CustomStringConvertible {
+    public var description: String {
+        switch self {
+        case .invalid(let text), .connectionFailed(let text), .tlsFailed(let text), .timedOut(let text),
+            .badResponse(let text), .overflow(let text):
+            text
+        case .closed(let code, let reason): Self.line("the server closed the connection", code, reason)
+        case .refused(let code, let reason): Self.line("the server refused", code, reason)
+        case .http(let status, let body): Self.line("the request was answered", status, body)
+        case .authorizerFailed(let text): "the authorizer failed: \(text)"
+        case .notSubscribed: "the channel is not subscribed at the moment"
+        case .cancelled: "cancelled"
+        }
+    }
+
+    private static func line(_ what: String, _ code: Int?, _ reason: String) -> String {
+        what + (code.map { " with \($0)" } ?? "") + (reason.isEmpty ? "" : ": \(reason)")
+    }
+}
+
+/// Checks an argument by the server's own rules.
+func validated<Value>(_ check: () throws(Refusal) -> Value) throws(BelfryError) -> Value {
+    do { return try check() } catch { throw .invalid(error.description) }
+}
+
+extension ChannelName {
+    init(validating name: String) throws(BelfryError) {
+        self = try validated { () throws(Refusal) in try ChannelName(ArraySlice(name.utf8)) }
+    }
+
+    static func name(forUser id: String) -> String { "#server-to-user-\(id)" }
+}
+
+extension Duration {
+    /// At most a day, which keeps any sum of deadlines far from overflowing.
+    func validate(as name: String) throws(BelfryError) {
+        guard (.milliseconds(1) ... .seconds(86_400)).contains(self) else {
+            throw .invalid("\(name) must be from a millisecond to a day")
+        }
+    }
+}

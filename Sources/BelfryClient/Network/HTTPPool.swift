@@ -1,0 +1,83 @@
+internal import BelfryCore
+internal import BelfryHTTP
+internal import BelfrySystem
+internal import Synchronization
+
+/// Makes HTTP requests to one origin over a few connections, which it keeps open. Further requests wait their turn.
+///
+/// It never repeats a request, which may have had its effect, and follows no redirect.
+final class HTTPPool: Sendable {
+    private struct State {
+        var freeTurns = 8
+        var waiting = Queue<CheckedContinuation<Void, Never>>()
+        var idle: [(link: Link, since: Instant)] = []
+    }
+
+    private static var maxBodyBytes: Int { 64 << 20 }
+    /// After longer than this, a router on the way may have forgotten the connection.
+    private static var maxIdleTime: Duration { .seconds(20) }
+
+    let origin: Origin
+    private let timeout: Duration
+    private let state = Mutex(State())
+
+    init(origin: Origin, timeout: Duration) { (self.origin, self.timeout) = (origin, timeout) }
+
+    /// A POST if there is a body, and otherwise a GET. Returns the body of a successful response.
+    func request(_ target: String, headers: [String: String] = [:], body: Bytes?) async throws(BelfryError) -> ByteSlice
+    {
+        // The wait for a turn counts too. Those ahead have earlier deadlines, so it cannot outlast this one.
+        let deadline = Instant.now + timeout
+        var lines = ["\(body == nil ? "GET" : "POST") \(target) HTTP/1.1", "Host: \(origin.url.authority)"]
+        lines += headers.map { "\($0): \($1)" } + (body.map { ["Content-Length: \($0.count)"] } ?? [])
+        let request = Bytes((lines + ["", ""]).joined(separator: "\r\n").utf8) + (body ?? [])
+
+        await takeTurn()
+        defer { passTurn() }
+        guard !Task.isCancelled else { throw .cancelled }
+        guard Instant.now < deadline else {
+            throw .timedOut("too many requests are waiting for \(origin.url.authority)")
+        }
+        let response = try await onThread { doorbell throws(BelfryError) in
+            try self.exchange(request, until: deadline, unless: doorbell)
+        }
+        guard (200..<300).contains(response.status) else { throw BelfryError(response) }
+        return response.body[...]
+    }
+
+    private func exchange(_ request: Bytes, until deadline: Instant, unless doorbell: Doorbell) throws(BelfryError)
+        -> ReceivedResponse
+    {
+        let link = if let idle = idleLink() { idle } else { try Link(to: origin, until: deadline, unless: doorbell) }
+        let (response, rest) = try link.exchange(
+            request, maxBodyBytes: Self.maxBodyBytes, until: deadline, unless: doorbell)
+        if response.keepsConnection, rest.isEmpty { state.withLock { $0.idle.append((link, .now)) } }
+        return response
+    }
+
+    private func idleLink() -> Link? {
+        while let (link, since) = state.withLock({ $0.idle.popLast() }) {
+            if Instant.now - since < Self.maxIdleTime, link.isQuiet { return link }
+        }
+        return nil
+    }
+
+    private func takeTurn() async {
+        await withCheckedContinuation { caller in
+            let isFree = state.withLock { state in
+                state.freeTurns -= 1
+                if state.freeTurns < 0 { state.waiting.append(caller) }
+                return state.freeTurns >= 0
+            }
+            if isFree { caller.resume() }
+        }
+    }
+
+    private func passTurn() {
+        let next = state.withLock { state in
+            state.freeTurns += 1
+            return state.waiting.popFirst()
+        }
+        next?.resume()
+    }
+}

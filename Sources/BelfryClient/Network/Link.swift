@@ -1,0 +1,137 @@
+internal import BelfryCore
+internal import BelfryHTTP
+internal import BelfrySystem
+internal import BelfryTLS
+
+/// A TCP connection, with TLS if its origin has it. Its calls block until a deadline or a doorbell.
+///
+/// It is `Sendable` so that it can wait in a pool. Only the thread that has taken it out may use it.
+final class Link: @unchecked Sendable {
+    private let peer: String
+    private let socket: Socket
+    private let tls: TLSSession?
+    private var buffer = Bytes(repeating: 0, count: 64 << 10)
+    private var unsent = ByteSlice()
+    private var hasInputEnded = false
+
+    init(to origin: Origin, until deadline: Instant, unless doorbell: Doorbell) throws(BelfryError) {
+        peer = origin.url.authority
+        do {
+            tls = try origin.tls.map { context throws(TLSError) in
+                try TLSSession(connectingTo: origin.url.host, context: context)
+            }
+        } catch {
+            throw .tlsFailed(error.description)
+        }
+        socket = try Self.connect(to: origin.url, until: deadline, unless: doorbell)
+        _ = try open([])
+    }
+
+    deinit { socket.close() }
+
+    /// Tries the host's addresses in turn, each with its share of the time.
+    private static func connect(to url: ServerURL, until deadline: Instant, unless doorbell: Doorbell)
+        throws(BelfryError) -> Socket
+    {
+        let addresses: [SocketAddress]
+        do { addresses = try SocketAddress.resolve(host: url.host, port: url.port) } catch {
+            throw .connectionFailed("cannot resolve \(url.host): \(error)")
+        }
+        var problem = "it has no address"
+        for (index, address) in addresses.enumerated() {
+            let now = Instant.now
+            do {
+                let share = now + (deadline - now) / (addresses.count - index)
+                if let socket = try Socket.connected(to: address, until: share, unless: doorbell) { return socket }
+            } catch {
+                problem = error.description
+                continue
+            }
+            throw .cancelled
+        }
+        throw .connectionFailed("cannot connect to \(url.authority): \(problem)")
+    }
+
+    var hasUnsentOutput: Bool { !unsent.isEmpty }
+
+    /// Whether nothing has arrived, not even the end, so that a new request stands a chance.
+    var isQuiet: Bool { !hasInputEnded && !hasUnsentOutput && !socket.wait(until: .zero).isReadable }
+
+    /// Sends what the kernel takes now. `read` sends the rest.
+    func write(_ bytes: Bytes) throws(BelfryError) {
+        guard let wire = tls == nil ? bytes : tls?.encrypt(bytes[...], thenClosing: false) else { throw tlsFailure }
+        unsent += wire
+        flush()
+    }
+
+    /// Waits once. The input is empty if something else happened first, and nil once it has ended.
+    func read(until deadline: Instant, or doorbell: Doorbell) throws(BelfryError) -> (input: ByteSlice?, wasRung: Bool)
+    {
+        guard !hasInputEnded else { return (nil, false) }
+        let wakeUp = socket.wait(toWrite: hasUnsentOutput, until: deadline, or: doorbell)
+        flush()
+        guard wakeUp.isReadable else { return ([], wakeUp.wasRung) }
+        let count: Int
+        do { count = try socket.receive(into: &buffer) } catch {
+            guard error.wouldBlock else { throw .connectionFailed("the connection to \(peer) broke: \(error)") }
+            return ([], wakeUp.wasRung)
+        }
+        hasInputEnded = count == 0
+        return (try open(Bytes(buffer[..<count])[...]), wakeUp.wasRung)
+    }
+
+    /// Sends an HTTP request. Returns the response, and whatever came behind it.
+    func exchange(_ request: Bytes, maxBodyBytes: Int = 1 << 20, until deadline: Instant, unless doorbell: Doorbell)
+        throws(BelfryError) -> (ReceivedResponse, rest: ByteSlice)
+    {
+        var parser = HTTPResponseParser(maxBodyBytes: maxBodyBytes)
+        try write(request)
+        while Instant.now < deadline {
+            let (input, wasRung) = try read(until: deadline, or: doorbell)
+            guard !wasRung else { throw .cancelled }
+            var rest = input ?? []
+            do {
+                if let response = try input == nil ? parser.finish() : parser.next(from: &rest) {
+                    return (response, rest)
+                }
+            } catch {
+                throw .badResponse("\(peer) sent a bad HTTP response. \(error)")
+            }
+            guard input != nil else { throw .connectionFailed("\(peer) ended the connection without an answer") }
+        }
+        throw .timedOut("\(peer) did not answer in time")
+    }
+
+    /// After a failure, reading still brings the peer's last words, and then the reason.
+    private func flush() {
+        guard hasUnsentOutput else { return }
+        do {
+            let count = try socket.send(unsent)
+            unsent = count == unsent.count ? [] : unsent.dropFirst(count)
+        } catch {
+            if !error.wouldBlock { unsent = [] }
+        }
+    }
+
+    private func open(_ wire: ByteSlice) throws(BelfryError) -> ByteSlice {
+        guard let tls else { return wire }
+        let (plaintext, status) = tls.decrypt(wire)
+        if tls.hasOutput {
+            // A peer can provoke alerts without end, and never read them.
+            guard unsent.count < 64 << 20 else { throw .connectionFailed("\(peer) does not read") }
+            try write([])
+        }
+        guard status != .failed else { throw tlsFailure }
+        if status == .closedByPeer { hasInputEnded = true }
+        return plaintext[...]
+    }
+
+    private var tlsFailure: BelfryError { .tlsFailed("\(peer): \(tls?.failure?.description ?? "TLS failed")") }
+}
+
+extension BelfryError {
+    init(_ response: ReceivedResponse) {
+        let body = response.body.prefix(4096).text
+        self = .http(status: response.status, body: body.last?.isNewline == true ? String(body.dropLast()) : body)
+    }
+}

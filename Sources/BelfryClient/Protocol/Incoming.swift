@@ -1,0 +1,55 @@
+internal import BelfryCore
+internal import BelfryJSON
+
+/// A message from the server.
+struct Incoming {
+    let name: String
+    let channel: String?
+    private let json: JSONValue
+
+    init(parsing text: ByteSlice) throws(BelfryError) {
+        json = try JSONValue(object: text, from: "the server")
+        guard let name = json["event"]?.string else { throw .badResponse("the message \(text.quoted) has no event") }
+        (self.name, channel) = (name.decoded.text, json["channel"]?.content)
+    }
+
+    /// The data of one of the protocol's own events.
+    var fields: JSONValue? { json["data"]?.unwrapped }
+
+    var offset: Int? { json["offset"]?.integer }
+
+    /// Of an acknowledgement.
+    var resume: (position: Subscription.Position, isRecovered: Bool)? {
+        guard let resume = json["resume"], let token = resume["token"]?.content, let offset = resume["offset"]?.integer
+        else { return nil }
+        return (Subscription.Position(token: token, offset: offset), resume["recovered"]?.boolean == true)
+    }
+
+    /// Of `pusher:error` or `pusher:subscription_error`.
+    var complaint: (code: Int?, reason: String) {
+        let fields = fields
+        let reason = fields?["message"] ?? fields?["error"] ?? json["data"]
+        return (
+            (fields?["code"] ?? fields?["status"])?.integer, ByteSlice((reason?.content ?? "").utf8.prefix(1000)).text
+        )
+    }
+
+    /// Of `member_added` or `member_removed`.
+    var member: Member? {
+        guard let fields, let id = fields["user_id"] else { return nil }
+        return Member(id: id, info: fields["user_info"])
+    }
+
+    /// Of an acknowledgement. PHP writes some objects as lists, so the ids count too.
+    var roster: Roster {
+        var roster = Roster()
+        guard let presence = fields?["presence"] else { return roster }
+        if let ids = presence["ids"] { for id in ids.elements { roster.insert(Member(id: id, info: nil)) } }
+        if let hash = presence["hash"] { for (id, info) in hash.members { roster.insert(Member(id: id, info: info)) } }
+        return roster
+    }
+
+    func event(on channel: String) -> ChannelEvent {
+        ChannelEvent(channel: channel, name: name, data: json["data"]?.content ?? "", userID: json["user_id"]?.content)
+    }
+}

@@ -1,0 +1,45 @@
+internal import BelfryCore
+
+/// Decides whether and when to dial again.
+struct Reconnection: Sendable {
+    /// A connection that ends sooner leaves the pauses growing, so a server that greets and closes is not hammered.
+    private static var steadyTime: Duration { .seconds(5) }
+
+    private let options: RealtimeClient.Options
+    /// Returns a random number from 0 to 1.
+    private let random: @Sendable () -> Double
+    private var connectedAt: Instant?
+    private var hasEverConnected = false
+    private var attemptsSinceGreeting = 0
+    private var attemptsSinceSteady = 0
+
+    init(options: RealtimeClient.Options, random: @escaping @Sendable () -> Double) {
+        (self.options, self.random) = (options, random)
+    }
+
+    mutating func reset() { self = Reconnection(options: options, random: random) }
+
+    mutating func connected(at now: Instant) { (connectedAt, hasEverConnected, attemptsSinceGreeting) = (now, true, 0) }
+
+    /// Returns nil to give up.
+    mutating func delay(after error: BelfryError, at now: Instant) -> Duration? {
+        if let since = connectedAt.take(), now - since >= Self.steadyTime { attemptsSinceSteady = 0 }
+        guard attemptsSinceGreeting < options.maxReconnectAttempts ?? .max else { return nil }
+        defer { (attemptsSinceGreeting, attemptsSinceSteady) = (attemptsSinceGreeting + 1, attemptsSinceSteady + 1) }
+        let pause = backoff(afterFailures: attemptsSinceSteady)
+        switch error {
+        case .closed(.some(4000..<4100), _): return nil
+        case .closed(.some(4100..<4200), _): return max(pause, .seconds(1 + random()))
+        case .closed(.some(4200..<4300), _) where attemptsSinceSteady == 0: return .zero
+        // At the start this is a wrong setting. Later it is more likely a certificate that is about to be renewed.
+        case .tlsFailed where !hasEverConnected: return nil
+        // Resuming would bring the same oversized message again.
+        case .overflow: return nil
+        default: return pause
+        }
+    }
+
+    func backoff(afterFailures count: Int) -> Duration {
+        min(options.initialReconnectDelay * (1 << min(count, 30)), options.maxReconnectDelay) * (1 - random() / 2)
+    }
+}

@@ -1,0 +1,202 @@
+internal import BelfryCore
+internal import BelfryJSON
+internal import BelfryWebSocket
+
+/// A client's side of the protocol, across all of its connections. It does no I/O: it is told what happened and when,
+/// and leaves actions for its owner to take.
+struct Session: Sendable {
+    enum Action: Equatable {
+        case dial(after: Duration)
+        case send(WebSocketMessage)
+        /// Unlike other messages, this one may be left out.
+        case pong(WebSocketMessage)
+        case hangUp
+        case authorize(Topic, Authorizer.Request, ticket: Int)
+        case publish(Update, on: Topic?)
+        /// Ends a topic's sequences, or all of them.
+        case end(Topic?, throwing: BelfryError?)
+    }
+
+    /// What is known of the WebSocket that is open.
+    private struct Socket {
+        var heartbeat: Heartbeat
+        var timeouts: Heartbeat.Timeouts
+        let greetingDeadline: Instant
+        /// An error with a close code, which explains the end of the connection if that follows.
+        var notice: (error: BelfryError, until: Instant)?
+    }
+
+    /// How long a `pusher:error` can be the cause of what happens next.
+    static var errorEcho: Duration { .seconds(2) }
+
+    let options: RealtimeClient.Options
+    private(set) var state = ConnectionState.disconnected {
+        didSet { actions.append(.publish(.state(state), on: nil)) }
+    }
+    private(set) var reconnection: Reconnection
+    private var socket: Socket?
+    var subscriptions: [Topic: Subscription] = [:]
+    var userID: String?
+    var lastTicket = 0
+    /// No subscription has an earlier deadline.
+    var earliestDeadline: Instant?
+    var actions: [Action] = []
+
+    init(options: RealtimeClient.Options, random: @escaping @Sendable () -> Double) {
+        (self.options, reconnection) = (options, Reconnection(options: options, random: random))
+    }
+
+    var socketID: String? { if case .connected(let id) = state { id } else { nil } }
+
+    private var isRunning: Bool {
+        switch state {
+        case .disconnected, .failed: false
+        case .connecting, .connected, .reconnecting: true
+        }
+    }
+
+    mutating func takeActions() -> [Action] {
+        defer { actions = [] }
+        return actions
+    }
+
+    // MARK: From the user
+
+    mutating func connect() {
+        guard !isRunning else { return }
+        reconnection.reset()
+        state = .connecting
+        actions.append(.dial(after: .zero))
+    }
+
+    mutating func disconnect() {
+        if isRunning { hangUp() }
+        stop(because: nil)
+    }
+
+    // MARK: From the network
+
+    mutating func opened(at now: Instant) {
+        socket = Socket(
+            heartbeat: Heartbeat(now: now), timeouts: .init(activity: options.activityTimeout, pong: options.timeout),
+            greetingDeadline: now + options.timeout)
+    }
+
+    /// Part of a large message is a sign of life too.
+    mutating func heardServer(at now: Instant) { socket?.heartbeat.heardPeer(at: now) }
+
+    mutating func received(_ message: WebSocketMessage, at now: Instant) {
+        guard socket != nil else { return }
+        switch message {
+        case .text(let text):
+            do { received(try Incoming(parsing: text[...]), at: now) } catch { report(error) }
+        case .binary: report(.badResponse("the server sent a binary message"))
+        case .ping(let payload): actions.append(.pong(.pong(payload)))
+        case .pong: break
+        case .close(let code, let reason): lost(.closed(code: code.map(Int.init), reason: reason), at: now)
+        }
+    }
+
+    /// A dial has failed, or the connection has ended or is of no more use.
+    mutating func lost(_ error: BelfryError, at now: Instant) {
+        guard isRunning else { return }
+        var error = error
+        // The notice has the whole reason, and a proxy may have dropped the close frame.
+        if let notice = socket?.notice, now < notice.until,
+            error.closeCode ?? notice.error.closeCode == notice.error.closeCode
+        {
+            error = notice.error
+        }
+        hangUp()
+        guard let delay = reconnection.delay(after: error, at: now) else { return stop(because: error) }
+        state = .reconnecting(after: delay, because: error)
+        actions.append(.dial(after: delay))
+    }
+
+    /// Acts on what is due. Returns when to call again, unless something else happens first.
+    mutating func checkDeadlines(at now: Instant) -> Instant {
+        guard let timeouts = socket?.timeouts, let greetingDeadline = socket?.greetingDeadline else { return now }
+        guard socketID != nil else {
+            if now >= greetingDeadline { lost(.timedOut("the server sent no greeting"), at: now) }
+            return greetingDeadline
+        }
+        var next = now
+        switch socket?.heartbeat.check(at: now, timeouts: timeouts) {
+        case .wait(let until):
+            next = until
+        case .ping(let until):
+            actions.append(.send(.pusherPing))
+            next = until
+        case .giveUp, nil:
+            lost(.timedOut("the server did not answer a ping"), at: now)
+        }
+        checkSubscriptions(at: now)
+        return min(next, earliestDeadline ?? next)
+    }
+
+    func isDue(_ deadline: Instant?, at now: Instant) -> Bool { deadline.map { $0 <= now } ?? false }
+
+    mutating func report(_ error: BelfryError, on topic: Topic? = nil) {
+        actions.append(.publish(.error(error), on: topic))
+    }
+
+    private mutating func received(_ message: Incoming, at now: Instant) {
+        guard message.channel == nil else { return received(onChannel: message, at: now) }
+        switch message.name {
+        case "pusher:connection_established": greeted(message, at: now)
+        case "pusher:ping": actions.append(.pong(.pusherPong))
+        case "pusher:pong": break
+        case "pusher:error": complained(message, at: now)
+        case "pusher:signin_success": signedIn(message, at: now)
+        default:
+            // Such as the watchlist's events, which are for the user.
+            let channel = subscriptions[.user]?.channel
+            actions.append(.publish(.event(message.event(on: channel ?? "")), on: channel == nil ? nil : .user))
+        }
+    }
+
+    private mutating func greeted(_ message: Incoming, at now: Instant) {
+        guard socketID == nil, let fields = message.fields, let id = fields["socket_id"]?.content else {
+            return lost(.badResponse("the server's greeting was repeated, or has no socket_id"), at: now)
+        }
+        if let seconds = fields["activity_timeout"]?.integer, seconds > 0 {
+            socket?.timeouts.activity = min(options.activityTimeout, .seconds(seconds))
+        }
+        reconnection.connected(at: now)
+        state = .connected(socketID: id)
+        startWaitingSubscriptions(at: now)
+    }
+
+    private mutating func complained(_ message: Incoming, at now: Instant) {
+        let (code, reason) = message.complaint
+        let closing = BelfryError.closed(code: code, reason: reason)
+        if closing.closeCode != nil {
+            // In place of a greeting, this is the end, whether or not the server goes on to close.
+            guard socketID != nil else { return lost(closing, at: now) }
+            socket?.notice = (closing, now + Self.errorEcho)
+        }
+        let refusal = BelfryError.refused(code: code, reason: reason)
+        report(refusal)
+        // Codes from 4300 are about client events and watchlists.
+        if code ?? 0 < 4300 { suspectRequests(of: refusal, at: now) }
+    }
+
+    private mutating func hangUp() {
+        (socket, userID, earliestDeadline) = (nil, nil, nil)
+        for topic in subscriptions.keys { subscriptions[topic]?.phase = .waiting }
+        actions.append(.hangUp)
+    }
+
+    private mutating func stop(because error: BelfryError?) {
+        subscriptions = [:]
+        if error != nil || state != .disconnected { state = error.map(ConnectionState.failed) ?? .disconnected }
+        actions.append(.end(nil, throwing: error))
+    }
+}
+
+extension BelfryError {
+    /// One of the codes that tell a client what to do next.
+    fileprivate var closeCode: Int? {
+        if case .closed(let code?, _) = self, (4000..<4300).contains(code) { code } else { nil }
+    }
+}

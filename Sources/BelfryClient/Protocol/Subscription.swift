@@ -1,0 +1,52 @@
+internal import BelfryCore
+
+/// What a client can subscribe to. Signing in is a subscription to the user's channel, with one more step.
+enum Topic: Hashable, Sendable {
+    case channel(String)
+    case user
+
+    /// Nil for the user's, which only the server's answer tells.
+    var channel: String? { if case .channel(let name) = self { name } else { nil } }
+
+    var isPresence: Bool { channel?.hasPrefix("presence-") == true }
+    var needsAuthorization: Bool { self == .user || isPresence || channel?.hasPrefix("private-") == true }
+}
+
+/// One topic's state. It outlives connections.
+struct Subscription: Sendable {
+    enum Phase: Equatable {
+        /// For a connection, or for the sign-in.
+        case waiting
+        case pausing(until: Instant)
+        case authorizing(ticket: Int, until: Instant)
+        case requested(until: Instant)
+        case subscribed
+    }
+
+    /// Where to resume.
+    struct Position: Equatable {
+        let token: String
+        var offset: Int
+    }
+
+    var channel: String?
+    var phase = Phase.waiting { didSet { suspicion = nil } }
+    /// An error that may have been the answer to the request, and how long an acknowledgement can disprove that.
+    var suspicion: (error: BelfryError, until: Instant)?
+    var hasEverSucceeded = false
+    var failedAuthorizations = 0
+    var position: Position?
+    var roster = Roster()
+    var ownID: String?
+
+    var isRequested: Bool { if case .requested = phase { true } else { false } }
+    var isKnownToServer: Bool { isRequested || phase == .subscribed }
+
+    var deadline: Instant? {
+        switch phase {
+        case .waiting, .subscribed: nil
+        case .pausing(let until), .authorizing(_, let until): until
+        case .requested(let until): min(until, suspicion?.until ?? until)
+        }
+    }
+}

@@ -1,0 +1,40 @@
+/// One channel of a client. The prefix of its name makes it public, `private-` or `presence-`.
+public struct RealtimeChannel: Sendable {
+    public let name: String
+    let client: RealtimeClient
+
+    private var topic: Topic { .channel(name) }
+
+    /// False during a reconnect.
+    public var isSubscribed: Bool { inspect { $0.phase == .subscribed } ?? false }
+
+    /// Returns once the server has accepted the subscription, with all of the channel's updates from then on. Calling
+    /// it again gives another sequence. Cancelling the task ends only the wait.
+    @discardableResult
+    public func subscribe() async throws(BelfryError) -> Updates { try await client.subscribe(to: topic) }
+
+    /// Ends the subscription and its sequences.
+    public func unsubscribe() { client.connection.drive { $0.unsubscribe(from: topic) } }
+
+    /// Sends a client event to the other subscribers of a private or presence channel. Its name starts with `client-`.
+    ///
+    /// The protocol has no receipt for it: one that is under way when the connection breaks may be lost, and a refusal
+    /// arrives as an ``Update/error(_:)`` in ``RealtimeClient/updates()``. This throws during a reconnect, and while a
+    /// mebibyte of earlier events is waiting to leave.
+    public func send(_ event: String, data: String = "{}") throws(BelfryError) {
+        try client.connection.send(ChannelEvent(channel: name, name: event, data: data))
+    }
+
+    // MARK: Presence
+
+    /// Sorted by id. During a reconnect, these are the last that were known.
+    public var members: [Member] { inspect(\.roster)?.members ?? [] }
+
+    public var me: Member? { inspect { $0.ownID.flatMap($0.roster.member) } }
+
+    public func member(withID id: String) -> Member? { inspect { $0.roster.member(withID: id) } }
+
+    private func inspect<Value: Sendable>(_ read: (Subscription) -> Value?) -> Value? {
+        client.connection.inspect { $0.subscriptions[topic].flatMap(read) }
+    }
+}

@@ -1,0 +1,78 @@
+internal import BelfryCore
+internal import BelfryHTTP
+internal import BelfryPusherProtocol
+internal import BelfrySystem
+
+/// One connection to Belfry, or to any other Pusher Channels server.
+///
+/// It connects when it is first needed. From then on it reconnects, signs in, subscribes and resumes by itself, until
+/// ``disconnect()``, or until neither it nor any of its channels and sequences is held.
+public final class RealtimeClient: Sendable {
+    let connection: Connection
+
+    /// - Parameters:
+    ///   - url: Such as `wss://example.com` or `ws://127.0.0.1:6001/prefix`, without `/app/KEY`.
+    ///   - key: The app's key.
+    ///   - authorizer: Needed for private and presence channels, and to sign in.
+    ///   - options: Timeouts, limits and trust. For `wss`, certificate authorities are read from the disk here.
+    public init(url: String, key: String, authorizer: Authorizer? = nil, options: Options = Options())
+        throws(BelfryError)
+    {
+        try options.validate()
+        let origin = try Origin(url, caFile: options.caFile)
+        connection = Connection(
+            origin: origin,
+            target: origin.url.prefix + "/app/\(key.percentEncoded)?protocol=7&client=belfry-swift&version=1",
+            authorize: try (authorizer ?? .missing).prepare(key, options), options: options)
+    }
+
+    deinit { connection.drive { $0.disconnect() } }
+
+    public var state: ConnectionState { connection.inspect(\.state) }
+
+    /// Who the connection is signed in as at the moment.
+    public var userID: String? { connection.inspect(\.userID) }
+
+    /// All that happens from now on: to the connection, and on every channel.
+    public func updates() -> Updates { Updates(buffer: connection.listen(to: nil), client: self) }
+
+    /// A handle for a channel. It does nothing until you subscribe.
+    public func channel(_ name: String) throws(BelfryError) -> RealtimeChannel {
+        guard try !ChannelName(validating: name).isInternal else {
+            throw .invalid("a user's own channel comes with signIn()")
+        }
+        return RealtimeChannel(name: name, client: self)
+    }
+
+    /// Returns once the client is connected, and throws if it gives up. Cancelling the task ends only the wait.
+    public func connect() async throws(BelfryError) {
+        try await connection.wait(on: nil) { update in
+            if case .state(.connected) = update { true } else { false }
+        } unless: { session in
+            session.connect()
+            return session.socketID != nil
+        }
+    }
+
+    /// Signs in as the user whom the authorizer names, and returns the events that backends send to that user.
+    @discardableResult
+    public func signIn() async throws(BelfryError) -> Updates { try await subscribe(to: .user) }
+
+    /// Ends every subscription and sequence, and the sign-in. Client events that are waiting get two seconds to leave.
+    /// The client can be used again afterwards.
+    public func disconnect() async {
+        connection.drive { $0.disconnect() }
+        await connection.waitForHangUp()
+    }
+
+    func subscribe(to topic: Topic) async throws(BelfryError) -> Updates {
+        let updates = Updates(buffer: connection.listen(to: topic), client: self)
+        try await connection.wait(on: topic) { update in
+            if case .subscribed = update { true } else { false }
+        } unless: { session in
+            session.subscribe(to: topic, at: .now)
+            return session.subscriptions[topic]?.phase == .subscribed
+        }
+        return updates
+    }
+}

@@ -1,0 +1,14 @@
+import BelfrySystem
+import Synchronization
+
+/// Blocks the main thread while asynchronous code runs. An `async` main would put `serve` on Swift's scheduler too.
+func awaiting(_ work: @escaping @Sendable () async throws -> Void) throws {
+    let done = try Doorbell()
+    let failure = Mutex<(any Error)?>(nil)
+    Task {
+        do { try await work() } catch { failure.withLock { $0 = error } }
+        done.ring()
+    }
+    done.wait()
+    if let error = failure.withLock({ $0 }) { throw error }
+}

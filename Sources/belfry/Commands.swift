@@ -1,0 +1,13 @@
+import BelfryConfiguration
+
+// A new command is a file in Commands, a row here, and a section in docs/commands.md.
+
+extension Command {
+    /// The first runs when none is named.
+    static let table: [Command] = [
+        .serve,
+        .listen,
+        .trigger,
+        .channels,
+    ]
+}

@@ -1,0 +1,92 @@
+import BelfryBroker
+import BelfryClient
+import BelfryConfiguration
+import BelfryCore
+
+extension Command {
+    static let listen = Command(
+        name: "listen", synopsis: "CHANNEL...", summary: "Print what happens on channels",
+        flags: [.json, .count, .user, .key] + AppAccess.flags,
+        notes: """
+            It reconnects and resumes by itself, and says so if events may have been missed.
+            The channel '#server-to-user-ID' signs in as that user.
+
+            \(AppAccess.notes)
+            """
+    ) { invocation in
+        let listener = try Listener(invocation)
+        try awaiting { try await listener.run() }
+    }
+}
+
+extension Flag {
+    fileprivate static let count = Flag("--count", "N", summary: "Exit after this many events")
+    fileprivate static let user = Flag(
+        "--user", "ID", summary: "Who to be on presence channels (default: belfry-listen)")
+    fileprivate static let key = Flag("--key", "KEY", summary: "An app's key, which is enough for public channels")
+}
+
+private struct Listener: Sendable {
+    private static var userPrefix: String { "#server-to-user-" }
+
+    private let client: RealtimeClient
+    private let channels: [RealtimeChannel]
+    private let signsIn: Bool
+    private let maxEventCount: Int?
+    private let printsJSON: Bool
+
+    init(_ invocation: Invocation) throws {
+        let users = Set(invocation.operands.filter { $0.hasPrefix(Self.userPrefix) })
+        guard users.count <= 1 else { throw Failure("one connection can sign in as only one user") }
+        let userID = users.first.map { String($0.dropFirst(Self.userPrefix.count)) } ?? invocation[.user]
+        let client = try Self.client(for: invocation, as: Member(id: userID ?? "belfry-listen"))
+        (self.client, signsIn, printsJSON) = (client, !users.isEmpty, invocation[.json] != nil)
+        channels = try invocation.operands.filter { !users.contains($0) }.map(client.channel)
+        maxEventCount = try invocation.integer(.count, in: 1...1_000_000_000)
+    }
+
+    private static func client(for invocation: Invocation, as user: Member) throws -> RealtimeClient {
+        let access = try AppAccess(invocation)
+        var options = RealtimeClient.Options()
+        options.caFile = access.caFile
+        if let key = invocation[.key] {
+            let refusal = Authorizer.closure { _ in
+                throw BelfryError.invalid("--key is enough only for public channels")
+            }
+            return try RealtimeClient(url: access.url, key: key, authorizer: refusal, options: options)
+        }
+        let app = try access.app.get()
+        return try RealtimeClient(
+            url: access.url, key: app.key.description, authorizer: .secret(app.secret.description, user: user),
+            options: options)
+    }
+
+    func run() async throws {
+        let updates = client.updates()
+        // Their outcomes arrive among the updates.
+        if signsIn { Task { _ = try? await client.signIn() } }
+        for channel in channels { Task { _ = try? await channel.subscribe() } }
+
+        var (eventCount, hasConnected) = (0, false)
+        for try await update in updates {
+            if let entry = Entry(update) { try printResult(printsJSON ? entry.json : entry.text) }
+            switch update {
+            case .event:
+                eventCount += 1
+                if eventCount == maxEventCount { return await client.disconnect() }
+            case .state(.connected):
+                hasConnected = true
+            case .state(.reconnecting(_, let cause)):
+                // A server that was never there is more likely a wrong address than a restart.
+                guard hasConnected else { throw cause }
+                printNotice("reconnecting: \(cause)")
+            case .subscriptionFailed(let error, let channel):
+                throw Failure("cannot \(channel.map { "subscribe to \($0)" } ?? "sign in"): \(error)")
+            case .error(let error):
+                printNotice(error.description)
+            default:
+                break
+            }
+        }
+    }
+}

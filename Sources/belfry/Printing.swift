@@ -1,0 +1,39 @@
+import BelfryConfiguration
+import BelfryCore
+import BelfrySystem
+
+extension Flag {
+    static let json = Flag("--json", summary: "Print one JSON object a line")
+}
+
+/// Why a command failed, in one line.
+struct Failure: Error, CustomStringConvertible {
+    let description: String
+
+    init(_ description: String) { self.description = description }
+}
+
+/// Prints one line of a command's result, which may hold anyone's text.
+func printResult(_ line: String) throws(Failure) {
+    do { try Descriptor.standardOutput.writeAll(Bytes((line.harmless + "\n").utf8)) } catch {
+        throw Failure("cannot write the output: \(error)")
+    }
+}
+
+func printNotice(_ line: String) { Descriptor.standardError.writeLine("belfry: \(line.harmless)") }
+
+extension String {
+    /// With JSON's escapes for whatever could steer a terminal, start a line or reorder one. JSON keeps its meaning.
+    fileprivate var harmless: String {
+        var result = ""
+        for scalar in unicodeScalars {
+            switch scalar.value {
+            case 0x0a: result += #"\n"#
+            case ..<0x20, 0x7f...0x9f, 0x61c, 0x200e, 0x200f, 0x2028...0x202e, 0x2066...0x2069:
+                result += #"\u"# + String(0x10000 + scalar.value, radix: 16).dropFirst()
+            default: result.unicodeScalars.append(scalar)
+            }
+        }
+        return result
+    }
+}
