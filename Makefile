@@ -11,8 +11,10 @@ export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/pycache
 export RUFF_CACHE_DIR := $(CURDIR)/.build/ruff-cache
 export MYPY_CACHE_DIR := $(CURDIR)/.build/mypy-cache
 RUFF := $(VENV)/bin/ruff --config $(END_TO_END)/pyproject.toml
+# Only Debian's own build of node looks for Debian's modules by itself.
+ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix Web Tests/Web
 
-.PHONY: build build-bench bench run test test-unit test-end-to-end conformance lint format clean build-packages
+.PHONY: build build-bench bench run test test-unit test-web test-end-to-end conformance lint format clean build-packages
 
 # SwiftPM and apt each hold a lock, so targets take turns.
 .NOTPARALLEL:
@@ -27,10 +29,14 @@ build-bench: build-packages
 run: build
 	exec $(BINARY) serve $(ARGS)
 
-test: test-unit test-end-to-end
+test: test-unit test-web test-end-to-end
 
 test-unit: build-packages
 	swift test $(SWIFT_FLAGS)
+
+test-web:
+	@scripts/require-packages nodejs
+	node --test Tests/Web/*.test.js
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
 test-end-to-end: build build-bench $(VENV)/installed
@@ -48,12 +54,14 @@ bench: build build-bench $(BUN)
 	python3 Benchmarks/compare --json .build/bench.json $(ARGS)
 
 lint: $(VENV)/installed
-	@scripts/require-packages shellcheck
+	@scripts/require-packages eslint node-typescript nodejs shellcheck
 	swift format lint --strict --recursive $(SWIFT_SOURCES)
 	$(RUFF) check .
 	$(RUFF) format --check .
 	$(VENV)/bin/mypy --strict Benchmarks/compare
 	shellcheck $(SHELL_SOURCES)
+	$(ESLINT)
+	tsc --project Web
 
 format: $(VENV)/installed
 	swift format --in-place --recursive $(SWIFT_SOURCES)

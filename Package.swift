@@ -36,12 +36,14 @@ let package = Package(
         systemLibrary("SQLite", apt: "libsqlite3-dev"),
         systemLibrary("Uring", apt: "liburing-dev"),
         systemLibrary("Zlib", apt: "zlib1g-dev"),
+        .target(name: "CBelfryAssets"),
 
         // No I/O: bytes and time are passed in.
         module("Core"),
         module("Crypto", uses: ["Core"], system: ["OpenSSL"]),
         module("JSON", uses: ["Core"]),
         module("HTTP", uses: ["Core"]),
+        module("Assets", uses: ["Core", "Crypto", "HTTP"], system: ["Assets"]),
         module("WebSocket", uses: ["Core", "Crypto", "HTTP"], system: ["Zlib"]),
         module("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON"]),
         module("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "WebSocket"]),
@@ -61,8 +63,8 @@ let package = Package(
         module(
             "Server",
             uses: [
-                "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging", "PusherProtocol",
-                "System", "TLS", "Transport", "Webhooks", "WebSocket",
+                "Assets", "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging",
+                "PusherProtocol", "System", "TLS", "Transport", "Webhooks", "WebSocket",
             ]),
         .executableTarget(
             name: "belfry",

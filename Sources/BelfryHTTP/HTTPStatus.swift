@@ -3,6 +3,7 @@ package enum HTTPStatus: Int, Sendable {
     case switchingProtocols = 101
     case ok = 200
     case noContent = 204
+    case notModified = 304
     case badRequest = 400
     case unauthorized = 401
     case forbidden = 403
@@ -24,6 +25,7 @@ package enum HTTPStatus: Int, Sendable {
         case .switchingProtocols: "HTTP/1.1 101 Switching Protocols"
         case .ok: "HTTP/1.1 200 OK"
         case .noContent: "HTTP/1.1 204 No Content"
+        case .notModified: "HTTP/1.1 304 Not Modified"
         case .badRequest: "HTTP/1.1 400 Bad Request"
         case .unauthorized: "HTTP/1.1 401 Unauthorized"
         case .forbidden: "HTTP/1.1 403 Forbidden"
@@ -42,5 +44,5 @@ package enum HTTPStatus: Int, Sendable {
     }
 
     /// RFC 9110 section 6.4.1.
-    var allowsBody: Bool { rawValue >= 200 && self != .noContent }
+    var allowsBody: Bool { rawValue >= 200 && self != .noContent && self != .notModified }
 }

@@ -1,3 +1,4 @@
+import BelfryAssets
 import BelfryBroker
 import BelfryCore
 import BelfryEventLoop
@@ -39,7 +40,8 @@ final class Router: HTTPService {
             return segments[...]
         }
         switch segments[prefix.count] {
-        case "app", "apps", "users", "pusher", "up", "ready": return segments.dropFirst(prefix.count)
+        case "app", "apps", "users", "pusher", "up", "ready", "belfry-resume.js":
+            return segments.dropFirst(prefix.count)
         default: return segments[...]
         }
     }
@@ -76,6 +78,9 @@ final class Router: HTTPService {
             try request.requireGet()
             guard !context.isLeaving else { throw .shuttingDown }
             connection.respond(HTTPResponse(.ok, text: "OK"))
+        case ("belfry-resume.js", 1):
+            try request.requireGet()
+            connection.respond(StaticAsset.resumeScript.response(to: request))
         default:
             throw .noRoute(for: request)
         }

@@ -1,0 +1,2 @@
+/** Only a CommonJS loader defines it. */
+declare var module: { exports: unknown } | undefined;
