@@ -53,7 +53,7 @@ let package = Package(
         module("EventLoop", uses: ["Core", "System", "TLS"], system: ["Linux", "Uring"]),
         module("Logging", uses: ["Core", "JSON", "System"]),
         module("Client", uses: ["Core", "HTTP", "JSON", "PusherProtocol", "System", "TLS", "WebSocket"]),
-        module("Configuration", uses: ["Broker", "Core", "Crypto", "JSON", "Logging", "System"]),
+        module("Configuration", uses: ["Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "System"]),
         module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
         module("Storage", uses: ["Core", "System"], system: ["SQLite"]),
         module("Outbound", uses: ["Core", "Logging", "Storage", "System"], system: ["Curl", "OpenSSL"]),
@@ -61,10 +61,16 @@ let package = Package(
             "Webhooks",
             uses: ["Broker", "Core", "Crypto", "JSON", "Logging", "Outbound", "PusherProtocol", "Storage", "System"]),
         module(
+            "Push",
+            uses: [
+                "Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "Outbound", "PusherProtocol", "Storage",
+                "System",
+            ]),
+        module(
             "Server",
             uses: [
                 "Assets", "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging",
-                "PusherProtocol", "System", "TLS", "Transport", "Webhooks", "WebSocket",
+                "Outbound", "Push", "PusherProtocol", "System", "TLS", "Transport", "Webhooks", "WebSocket",
             ]),
         .executableTarget(
             name: "belfry",

@@ -16,6 +16,7 @@ package struct AppSettings: Equatable, Sendable {
     /// Empty allows any.
     package var allowedOrigins: [String] = []
     package var webhooks: [WebhookSettings] = []
+    package var push: PushSettings?
 
     package var maxConnections: Int?
     package var maxRequestsPerSecond: Int?

@@ -17,10 +17,15 @@ struct DeclaredApp {
 extension [DeclaredApp] {
     func checked() throws(ConfigurationError) -> [AppSettings] {
         for app in self { try app.checkCredentials() }
-        for (name, field) in [("id", \AppSettings.id), ("key", \AppSettings.key)] {
+        let uniqueFields: [(String, (AppSettings) -> ByteString?)] = [
+            ("id", \.id), ("key", \.key), ("instance_id", { $0.push.map { ByteString($0.instanceID) } }),
+        ]
+        for (name, field) in uniqueFields {
             var places: [ByteString: String] = [:]
             for app in self {
-                guard let first = places.updateValue(app.place, forKey: app.settings[keyPath: field]) else { continue }
+                guard let value = field(app.settings), let first = places.updateValue(app.place, forKey: value) else {
+                    continue
+                }
                 throw ConfigurationError("this app has the same \(name) as the one at \(first)", at: app.place)
             }
         }

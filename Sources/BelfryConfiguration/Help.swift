@@ -32,6 +32,17 @@ package enum Help {
 
         Webhook settings. Each is a key in an app's "webhooks": [{...}].
         \(rows(of: WebhookSettings.table))
+
+        Push settings. Each is a key in an app's "push": {...}.
+        \(rows(of: PushSettings.table))
+        In its "apns":
+        \(rows(of: PushSettings.APNs.table))
+        In its "fcm":
+        \(rows(of: PushSettings.FCM.table))
+        In its "web":
+        \(rows(of: PushSettings.Web.table))
+        In each of its "webhooks":
+        \(rows(of: PushSettings.Webhook.table))
         """
     }
 

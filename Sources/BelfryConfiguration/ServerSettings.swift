@@ -37,6 +37,7 @@ package struct ServerSettings: Equatable, Sendable {
     package var maxHistoryBytes = 256 << 20
     package var maxAddressRequestsPerSecond: Int?
 
+    package var maxAddressRegistrationsPerSecond = 20
     package var caFile: String?
     package var webhookTimeout = Duration.seconds(10)
     package var webhookRetryTime = Duration.seconds(3600)

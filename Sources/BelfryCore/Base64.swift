@@ -22,6 +22,20 @@ package enum Base64 {
         return output
     }
 
+    /// The alphabet for URLs (RFC 4648 section 5), without padding.
+    package static func encodeForURL(_ bytes: ByteSlice) -> Bytes {
+        encode(bytes).compactMap {
+            $0.is("=") ? nil : $0.is("+") ? UInt8(ascii: "-") : $0.is("/") ? UInt8(ascii: "_") : $0
+        }
+    }
+
+    /// Takes either alphabet, with padding or without.
+    package static func decodeLeniently(_ text: ByteSlice) -> Bytes? {
+        var standard = text.map { $0.is("-") ? UInt8(ascii: "+") : $0.is("_") ? UInt8(ascii: "/") : $0 }
+        while !standard.count.isMultiple(of: 4) { standard.append("=") }
+        return decode(standard[...])
+    }
+
     package static func decode(_ text: ByteSlice) -> Bytes? {
         let padding = text.suffix(2).reversed().prefix { $0.is("=") }.count
         guard text.count.isMultiple(of: 4) else { return nil }

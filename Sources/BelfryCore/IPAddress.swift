@@ -25,6 +25,19 @@ package struct IPAddress: Hashable, Sendable, CustomStringConvertible {
         return household
     }
 
+    /// Whether it is a host on the internet, by IANA's registries of special-purpose addresses.
+    package var isPublic: Bool {
+        // A NAT64 gateway passes these on to the IPv4 address at their end.
+        if bits >> 32 == 0x64_ff9b << 64 { return IPAddress(bytes: bytes.suffix(4)).isPublic }
+        return (isIPv4 || bits >> 125 == 1) && !Self.specialNetworks.contains { $0.contains(self) }
+    }
+
+    private static let specialNetworks = [
+        "0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24",
+        "192.0.2.0/24", "192.88.99.0/24", "192.168.0.0/16", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24",
+        "224.0.0.0/3", "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20",
+    ].compactMap(IPNetwork.init)
+
     package var bytes: Bytes { (0..<(isIPv4 ? 4 : 16)).reversed().map { UInt8(truncatingIfNeeded: bits >> (8 * $0)) } }
 
     package var description: String {

@@ -1,7 +1,7 @@
 import BelfryCore
 import CBelfryOpenSSL
 
-/// The hashes that protocols prescribe as checksums. Neither is used for secrecy.
+/// The old hashes that protocols prescribe.
 package enum Digest {
     package static func md5(_ message: ByteSlice) -> Bytes {
         var context = MD5_CTX()
@@ -18,6 +18,12 @@ package enum Digest {
         SHA1_Init(&context)
         message.withUnsafeBytes { _ = SHA1_Update(&context, $0.baseAddress, $0.count) }
         SHA1_Final(&digest, &context)
+        return digest
+    }
+
+    package static func hmacSHA1(_ message: Bytes, key: Bytes) -> Bytes {
+        var digest = Bytes(repeating: 0, count: Int(SHA_DIGEST_LENGTH))
+        HMAC(EVP_sha1(), key, Int32(key.count), message, message.count, &digest, nil)
         return digest
     }
 }

@@ -9,3 +9,16 @@ extension Bytes {
         return bytes
     }
 }
+
+extension String {
+    /// A version 4 UUID (RFC 9562), which nobody can guess.
+    package static func randomUUID() -> String { uuid(from: .random(count: 16)) }
+
+    /// Takes at least sixteen bytes.
+    package static func uuid(from bytes: Bytes) -> String {
+        var bytes = bytes
+        (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80)
+        var digits = bytes.hexEncoded[...]
+        return [8, 4, 4, 4, 12].map { digits.take(upTo: $0).text }.joined(separator: "-")
+    }
+}

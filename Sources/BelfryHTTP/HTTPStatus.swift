@@ -2,6 +2,7 @@ package enum HTTPStatus: Int, Sendable {
     case `continue` = 100
     case switchingProtocols = 101
     case ok = 200
+    case accepted = 202
     case noContent = 204
     case notModified = 304
     case badRequest = 400
@@ -12,6 +13,7 @@ package enum HTTPStatus: Int, Sendable {
     case requestTimeout = 408
     case contentTooLarge = 413
     case expectationFailed = 417
+    case unprocessableContent = 422
     case upgradeRequired = 426
     case tooManyRequests = 429
     case headersTooLarge = 431
@@ -24,6 +26,7 @@ package enum HTTPStatus: Int, Sendable {
         case .continue: "HTTP/1.1 100 Continue"
         case .switchingProtocols: "HTTP/1.1 101 Switching Protocols"
         case .ok: "HTTP/1.1 200 OK"
+        case .accepted: "HTTP/1.1 202 Accepted"
         case .noContent: "HTTP/1.1 204 No Content"
         case .notModified: "HTTP/1.1 304 Not Modified"
         case .badRequest: "HTTP/1.1 400 Bad Request"
@@ -34,6 +37,7 @@ package enum HTTPStatus: Int, Sendable {
         case .requestTimeout: "HTTP/1.1 408 Request Timeout"
         case .contentTooLarge: "HTTP/1.1 413 Content Too Large"
         case .expectationFailed: "HTTP/1.1 417 Expectation Failed"
+        case .unprocessableContent: "HTTP/1.1 422 Unprocessable Content"
         case .upgradeRequired: "HTTP/1.1 426 Upgrade Required"
         case .tooManyRequests: "HTTP/1.1 429 Too Many Requests"
         case .headersTooLarge: "HTTP/1.1 431 Request Header Fields Too Large"
@@ -42,6 +46,9 @@ package enum HTTPStatus: Int, Sendable {
         case .versionNotSupported: "HTTP/1.1 505 HTTP Version Not Supported"
         }
     }
+
+    /// "Not Found", for 404.
+    package var phrase: String { String(line.description.dropFirst("HTTP/1.1 404 ".count)) }
 
     /// RFC 9110 section 6.4.1.
     var allowsBody: Bool { rawValue >= 200 && self != .noContent && self != .notModified }

@@ -3,8 +3,10 @@ import BelfrySystem
 import CBelfryCurl
 
 /// Makes many requests at once on one thread, and keeps their connections for later ones.
-final class HTTPClient {
+package final class HTTPClient {
     private static var maxIdleConnections: Int { 128 }
+    private static var maxConnectionsToOneHost: Int { 64 }
+    private static var maxStreamsOfOneConnection: Int { 1000 }
 
     private let multi: UnsafeMutableRawPointer
     private let trust: ExtraTrust?
@@ -17,6 +19,8 @@ final class HTTPClient {
         }
         self.multi = multi
         _ = belfry_curl_multi_set_number(multi, CURLMOPT_MAXCONNECTS, Self.maxIdleConnections)
+        _ = belfry_curl_multi_set_number(multi, CURLMOPT_MAX_HOST_CONNECTIONS, Self.maxConnectionsToOneHost)
+        _ = belfry_curl_multi_set_number(multi, CURLMOPT_MAX_CONCURRENT_STREAMS, Self.maxStreamsOfOneConnection)
     }
 
     deinit {
@@ -25,7 +29,7 @@ final class HTTPClient {
     }
 
     /// The completion runs exactly once: in `poll`, or here if the request cannot start.
-    func send(_ request: OutboundRequest, completion: @escaping (Outcome) -> Void) {
+    package func send(_ request: OutboundRequest, completion: @escaping (Outcome) -> Void) {
         guard let transfer = Transfer(request, trust: trust), curl_multi_add_handle(multi, transfer.handle) == CURLM_OK
         else {
             return completion(.failed(reason: "libcurl refused the request"))

@@ -8,23 +8,38 @@ package struct OutboundRequest {
     let body: Bytes
     /// For the whole exchange, from resolving the name to the end of the answer.
     let timeout: Duration
+    let connections: ConnectionGroup?
 
-    package init(url: String, headers: [String: String], body: Bytes, timeout: Duration) {
-        (self.url, self.headers, self.body, self.timeout) = (url, headers, body, timeout)
+    package init(
+        url: String, headers: [String: String], body: Bytes, timeout: Duration, over connections: ConnectionGroup? = nil
+    ) {
+        (self.url, self.headers, self.body, self.timeout, self.connections) = (url, headers, body, timeout, connections)
     }
 }
 
-/// How a request ended. It is safe to log: nothing in it comes from the URL or the body of the answer.
-enum Outcome: CustomStringConvertible {
-    case answered(status: Int)
+/// How a request ended. Its description is safe to log: nothing in that comes from the URL or the body of the answer.
+package enum Outcome: CustomStringConvertible {
+    package struct Answer {
+        package let status: Int
+        /// Only the start of a long one.
+        package let body: Bytes
+        package let retryAfter: Duration?
+    }
+
+    case answered(Answer)
     case failed(reason: String)
+    /// The host has no address that the request's `ConnectionGroup` may dial.
+    case forbiddenAddress
 
-    var isSuccess: Bool { if case .answered(200..<300) = self { true } else { false } }
+    package var isSuccess: Bool {
+        if case .answered(let answer) = self { (200..<300).contains(answer.status) } else { false }
+    }
 
-    var description: String {
+    package var description: String {
         switch self {
-        case .answered(let status): "status \(status)"
+        case .answered(let answer): "status \(answer.status)"
         case .failed(let reason): reason
+        case .forbiddenAddress: "the host has no public address"
         }
     }
 }

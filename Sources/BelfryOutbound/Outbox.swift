@@ -1,38 +1,44 @@
 import BelfryCore
 import BelfryLogging
 import BelfryStorage
+import BelfrySystem
 
-/// Turns what happens elsewhere into jobs. It runs on the courier's thread.
-package protocol JobSource: AnyObject {
-    /// Appends what is due to its lanes, and returns when more will be.
-    func produce(at now: Instant) -> Instant?
-
-    /// A source's own state is saved in the same transaction as the jobs that follow from it.
-    var needsSaving: Bool { get }
-    func save() throws(StorageError)
-    func markSaved()
-}
-
-/// The durable queue: a lane for each destination, all saved by one commit.
+/// The durable queue: lanes for jobs that keep their order, and pools for those that need not, all saved by one commit.
 ///
 /// A job is on disk before it is sent, so that a crash cannot make Belfry forget what it has said. Only while the disk
-/// fails are jobs sent from memory.
+/// fails are a lane's jobs sent from memory.
 package final class Outbox {
     /// The first job after a quiet spell is saved at once. Those that follow share a commit, and its `fsync`.
     private static var commitInterval: Duration { .milliseconds(10) }
     private static var intervalAfterFailure: Duration { .seconds(1) }
 
+    package let storage: Storage
     /// In the order of the destinations.
     package private(set) var lanes: [Lane] = []
+    let client: HTTPClient
+    private var pools: [any AnyPool] = []
+    private var poolsByName: [String: any AnyPool] = [:]
+    private var features: [any JobSource] = []
     private let maxBytes: Int
-    private let storage: Storage
     private let log: Logger
     private var nextCommit = Instant.zero
     private var isDiskFailing = false
 
-    package init(maxBytes: Int, storage: Storage, log: Logger) {
-        (self.maxBytes, self.storage, self.log) = (maxBytes, storage, log)
+    init(maxBytes: Int, storage: Storage, client: HTTPClient, log: Logger) {
+        (self.maxBytes, self.storage, self.client, self.log) = (maxBytes, storage, client, log)
     }
+
+    private var sources: [any JobSource] { features + pools }
+
+    /// The one source of its type, which is made when it is first asked for.
+    package func source<Source: JobSource>(orAdd make: () -> Source) -> Source {
+        if let existing = features.lazy.compactMap({ $0 as? Source }).first { return existing }
+        let source = make()
+        features.append(source)
+        return source
+    }
+
+    // MARK: Lanes
 
     /// Each destination gets an equal share of `maxBytes`, so that a dead one cannot crowd out the rest. Jobs for any
     /// other destination are deleted.
@@ -53,32 +59,70 @@ package final class Outbox {
         }
     }
 
-    /// Saves and sends what is due, and returns when more will be.
-    func advance(with client: HTTPClient, source: some JobSource, at now: Instant) -> Instant? {
-        if nextCommit <= now { commit(with: source, at: now) }
-        for lane in lanes { lane.sendNext(with: client, includingUnsaved: isDiskFailing, at: now) }
-        let nextRetry = lanes.lazy.compactMap(\.retryDeadline).min()
-        return needsSaving(source) ? min(nextCommit, nextRetry ?? nextCommit) : nextRetry
+    // MARK: Pools
+
+    /// Within a commit, pools take their turns in the order in which they were first set.
+    package func setHandler<Handler: JobHandler>(_ handler: Handler, ofPool name: String) {
+        if let pool = poolsByName[name] as? Pool<Handler> { return pool.handler = handler }
+        let pool = Pool(name: name, handler: handler, table: storage.pooledJobs, client: client)
+        pools.append(pool)
+        poolsByName[name] = pool
     }
 
-    func commit(with source: some JobSource, at now: Instant) {
-        guard needsSaving(source) else { return }
+    /// Their jobs stay on disk.
+    package func removePools(withPrefix prefix: String) {
+        pools.removeAll { $0.name.hasPrefix(prefix) }
+        poolsByName = poolsByName.filter { !$0.key.hasPrefix(prefix) }
+    }
+
+    /// Call this inside a transaction. Returns the job's id.
+    @discardableResult
+    package func schedule(_ payload: Bytes, in pool: String, after delay: Duration? = nil) throws(StorageError) -> Int {
+        let now = WallClock.unixMilliseconds
+        let due = delay.map { now + $0.milliseconds } ?? 0
+        poolsByName[pool]?.noteJob(due: due)
+        return try storage.pooledJobs.insert(payload, into: pool, due: due, now: now)
+    }
+
+    // MARK: For the courier
+
+    /// Saves and sends what is due, and returns when more will be.
+    func advance(with errands: [Errand], at now: Instant) -> Instant? {
+        var times = features.map { $0.produce(at: now) }
+        if nextCommit <= now || !errands.isEmpty { commit(with: errands, at: now) }
+        for lane in lanes { lane.sendNext(with: client, includingUnsaved: isDiskFailing, at: now) }
+        times += lanes.map(\.retryDeadline) + pools.map { $0.produce(at: now).map { max($0, nextCommit) } }
+        return (times + [needsSaving ? nextCommit : nil]).compactMap { $0 }.min()
+    }
+
+    func commit(with errands: [Errand], at now: Instant) {
+        guard needsSaving || !errands.isEmpty else { return }
+        var answers: [() -> Void] = []
         do {
-            try storage.transaction { () throws(StorageError) in
+            try storage.transaction {
+                answers = try errands.map { try $0.work(self) }
                 for lane in lanes { try lane.queue.save() }
-                try source.save()
+                for source in sources { try source.save() }
             }
+            for answer in answers { answer() }
             for lane in lanes { lane.queue.markSaved() }
-            source.markSaved()
+            for source in sources { source.markSaved() }
             if isDiskFailing { log.info("saving the outbox again") }
             (isDiskFailing, nextCommit) = (false, now + Self.commitInterval)
         } catch {
+            for errand in errands { errand.fail(OutboundError("cannot save: \(error)")) }
             if !isDiskFailing { log.error("cannot save the outbox, so it is kept in memory", ["error": error]) }
             (isDiskFailing, nextCommit) = (true, .now + Self.intervalAfterFailure)
         }
     }
 
-    private func needsSaving(_ source: some JobSource) -> Bool {
-        source.needsSaving || lanes.contains { $0.queue.needsSaving }
+    /// From now on, pools only finish what they have begun.
+    func beginStopping() {
+        for pool in pools { pool.isStopping = true }
     }
+
+    /// Whether nothing is under way that is likely to succeed soon.
+    var isSettled: Bool { lanes.allSatisfy(\.isSettled) && !pools.contains(where: \.hasJobsUnderWay) }
+
+    private var needsSaving: Bool { sources.contains(where: \.needsSaving) || lanes.contains { $0.queue.needsSaving } }
 }

@@ -22,12 +22,17 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
 
     let name: ByteString
 
-    private init(unchecked name: ByteString) { self.name = name }
+    private init(prefix: StaticString, userID: ByteString) {
+        var start = Bytes()
+        start.append(prefix)
+        name = ByteString((start + userID.bytes)[...])
+    }
 
     package static func identity(of userID: ByteString) -> ChannelName {
-        var name = Bytes()
-        name.append(identityPrefix)
-        return ChannelName(unchecked: ByteString((name + userID.bytes)[...]))
+        ChannelName(prefix: identityPrefix, userID: userID)
+    }
+    package static func toUser(_ userID: ByteString) -> ChannelName {
+        ChannelName(prefix: toUserPrefix, userID: userID)
     }
 
     package init(_ text: ByteSlice) throws(Refusal) {

@@ -8,6 +8,8 @@ package struct Trigger: Sendable {
         package let event: Event
         package let channel: ChannelName
         package let excluded: SocketID?
+        /// What to send to the user's devices if no socket answers.
+        package let push: JSONValue?
         let info: InfoRequest?
     }
 
@@ -45,7 +47,13 @@ package struct Trigger: Sendable {
         if let id = try fields.optionalString("socket_id")?.decoded, !id.isEmpty { excluded = try SocketID.parse(id) }
         var info: InfoRequest?
         if let list = try fields.optionalString("info") { info = try InfoRequest(list.decoded) }
-        for channel in channels { items.append(Item(event: event, channel: channel, excluded: excluded, info: info)) }
+        let push = try fields.optional("push", .object)
+        guard push == nil || channels.allSatisfy({ $0.kind == .toUser }) else {
+            throw Refusal("The field \"push\" is only for #server-to-user- channels.")
+        }
+        for channel in channels {
+            items.append(Item(event: event, channel: channel, excluded: excluded, push: push, info: info))
+        }
     }
 
     /// A channel that is named twice gets the event once.
@@ -69,9 +77,12 @@ package struct Trigger: Sendable {
     }
 
     /// The body of the response, given each item's channel as the item found it.
-    package func reply(_ infos: [ChannelInfo]) -> Bytes {
-        guard items.contains(where: { $0.info != nil }) else { return Self.emptyReply }
+    package func reply(_ infos: [ChannelInfo], publishIDs: [ByteString] = []) -> Bytes {
+        let wantsInfo = items.contains { $0.info != nil }
+        guard wantsInfo || !publishIDs.isEmpty else { return Self.emptyReply }
         return JSONWriter.object { json in
+            if !publishIDs.isEmpty { json.addArray("publish_ids", publishIDs) }
+            guard wantsInfo else { return }
             if isBatch {
                 json.addObjects("batch", zip(items, infos)) { $1.0.info?.write($1.1, of: $1.0.channel, to: &$0) }
             } else {

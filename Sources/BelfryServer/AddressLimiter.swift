@@ -1,4 +1,5 @@
 import BelfryCore
+import BelfryEventLoop
 import BelfryHTTP
 import BelfryTransport
 import Synchronization
@@ -8,16 +9,23 @@ final class AddressLimiter: Sendable {
     /// Beyond this many, the address that has been quiet longest is forgotten.
     private static var maxAddressCount: Int { 65_536 }
 
+    private let setting: StaticString
     private let rate: Int?
     private let proxies: TrustedProxies
     private let limiters = Mutex(LinkedTable<IPAddress, RateLimiter>())
 
-    init(perSecond rate: Int?, proxies: TrustedProxies) { (self.rate, self.proxies) = (rate, proxies) }
+    init(_ setting: StaticString, _ rate: Int?, proxies: TrustedProxies) {
+        (self.setting, self.rate, self.proxies) = (setting, rate, proxies)
+    }
 
     /// Nil when there is no limit, which spares finding out.
     func address(of request: HTTPRequest, on connection: HTTPConnection) -> IPAddress? {
         guard rate != nil, let peer = connection.peerAddress else { return nil }
         return proxies.client(behind: peer, headers: request.headers)
+    }
+
+    func admit(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError) {
+        if rate != nil { try admit(address(of: request, on: connection), at: connection.stream.loop.now) }
     }
 
     func admit(_ address: IPAddress?, at now: Instant) throws(HTTPError) {
@@ -29,7 +37,7 @@ final class AddressLimiter: Sendable {
             return limiter.admit(perSecond: rate, at: now)
         }
         guard isAdmitted else {
-            throw .tooManyRequests("\(address) is over max_address_requests_per_second (\(rate)).")
+            throw .tooManyRequests("\(address) is over \(setting) (\(rate)).")
         }
     }
 }

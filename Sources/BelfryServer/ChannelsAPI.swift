@@ -89,6 +89,10 @@ struct ChannelsAPI {
             throw HTTPError(.contentTooLarge, error.description)
         }
         guard !hub.isShuttingDown else { throw .shuttingDown }
+        if trigger.items.contains(where: { $0.push != nil }) {
+            let trigger = try TriggerWithPush(trigger, in: app, context: context, connection: connection)
+            return hub.throttle.isClear ? trigger.start() : hub.throttle.wait(then: trigger.start)
+        }
         let publications = trigger.items.map {
             Publication($0.event, on: $0.channel, in: app, from: .backend(excluding: $0.excluded))
         }

@@ -3,6 +3,7 @@ import BelfryConfiguration
 import BelfryCore
 import BelfryEventLoop
 import BelfryLogging
+import BelfryPush
 import BelfrySystem
 
 /// Everything that the workers of one process share.
@@ -24,20 +25,24 @@ final class Node: Sendable {
 
     let log: Logger
     let certificate: Certificate?
+    let push: Push
     let workers: [WorkerHandle]
     let directory: ChannelDirectory
     /// Past this many sockets new clients are turned away, so that descriptors remain for the HTTP API.
     let maxSocketsForClients: Int
     /// These hold no descriptor between requests, so they have a limit of the same size to themselves.
     let fallbackSessions = UsageCount()
-    /// Those that have not finished the first step of a shutdown, and the second.
+    /// Those that have not finished the first step of a shutdown.
     let stayingWorkers = UsageCount()
-    let publishingWorkers = UsageCount()
+    /// Each worker until the second step, and each trigger that has been accepted but not yet published.
+    let publishers = UsageCount()
     /// What a shutdown waits for: each worker until it has told its streams, and then those streams.
     let undrained = UsageCount()
 
-    init(policy: Policy, certificate: Certificate?, observer: any ActivityObserver, log: Logger) throws(SystemError) {
-        (self.certificate, self.log) = (certificate, log)
+    init(policy: Policy, certificate: Certificate?, observer: any ActivityObserver, push: Push, log: Logger)
+        throws(SystemError)
+    {
+        (self.certificate, self.push, self.log) = (certificate, push, log)
         let descriptorLimit = Process.raiseDescriptorLimit()
         maxSocketsForClients = descriptorLimit - min(descriptorLimit / 8, 512) - 16 - 3 * policy.settings.workers
         workers = try (0..<policy.settings.workers).map { _ throws(SystemError) in try WorkerHandle() }
@@ -48,6 +53,10 @@ final class Node: Sendable {
 
     var hasRoomForClient: Bool {
         max(workers.reduce(0) { $0 + $1.openSockets.count }, fallbackSessions.count) <= maxSocketsForClients
+    }
+
+    func finishPublishing() {
+        if publishers.release() == 0 { tellAllWorkers(.closeConnections) }
     }
 
     func tellAllWorkers(_ command: Worker.Command) {

@@ -3,6 +3,7 @@ import BelfryConfiguration
 import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
+import BelfryPush
 import BelfryTransport
 import BelfryWebSocket
 
@@ -10,16 +11,19 @@ import BelfryWebSocket
 final class Policy: Sendable {
     let settings: ServerSettings
     let apps: AppRegistry
+    let instances: Instances
     let transport: TransportSettings
     let backlog: BacklogLimits
     let memory: MemoryLimits
     let proxies: TrustedProxies
     let addresses: AddressLimiter
+    let registrations: AddressLimiter
     let pathPrefix: ByteSlice
     let prefixSegments: [ByteSlice]
 
-    init(settings: ServerSettings, apps: AppRegistry) {
-        (self.settings, self.apps) = (settings, apps)
+    init(settings: ServerSettings, apps: [AppSettings], replacing earlier: Policy? = nil) throws(PushSetupError) {
+        (self.settings, self.apps) = (settings, AppRegistry(apps, replacing: earlier?.apps))
+        instances = try Instances(apps: apps, replacing: earlier?.instances)
         transport = TransportSettings(
             maxHeaderBytes: settings.maxHeaderBytes, maxBodyBytes: settings.maxBodyBytes,
             maxMessageBytes: settings.maxMessageBytes, requestTimeout: settings.requestTimeout,
@@ -30,7 +34,10 @@ final class Policy: Sendable {
         memory = MemoryLimits(
             cacheBytes: settings.maxCacheBytes, historyBytes: settings.maxHistoryBytes, backlog: backlog)
         proxies = TrustedProxies(settings.trustedProxies)
-        addresses = AddressLimiter(perSecond: settings.maxAddressRequestsPerSecond, proxies: proxies)
+        addresses = AddressLimiter(
+            "max_address_requests_per_second", settings.maxAddressRequestsPerSecond, proxies: proxies)
+        registrations = AddressLimiter(
+            "max_address_registrations_per_second", settings.maxAddressRegistrationsPerSecond, proxies: proxies)
         pathPrefix = ByteSlice(settings.pathPrefix.utf8)
         prefixSegments = pathPrefix.split(separator: UInt8(ascii: "/"))
     }

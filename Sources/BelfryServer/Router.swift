@@ -4,6 +4,7 @@ import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
 import BelfryLogging
+import BelfryPush
 import BelfryTransport
 import BelfryWebSocket
 
@@ -42,15 +43,12 @@ final class Router: HTTPService {
         switch segments[prefix.count] {
         case "app", "apps", "users", "pusher", "up", "ready", "belfry-resume.js":
             return segments.dropFirst(prefix.count)
-        default: return segments[...]
+        case let first: return segments.dropFirst(BeamsRouter.owns(firstSegment: first) ? prefix.count : 0)
         }
     }
 
     private func route(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
-        func limitAddress() throws(HTTPError) {
-            let addresses = context.policy.addresses
-            try addresses.admit(addresses.address(of: request, on: connection), at: context.loop.now)
-        }
+        func limitAddress() throws(HTTPError) { try context.policy.addresses.admit(request, on: connection) }
         if WebSocketHandshake.isRequested(by: request) {
             try limitAddress()
             return try entrance.admitWebSocket(request, path: path, on: connection)
@@ -81,8 +79,23 @@ final class Router: HTTPService {
         case ("belfry-resume.js", 1):
             try request.requireGet()
             connection.respond(StaticAsset.resumeScript.response(to: request))
+        case (let first, _) where BeamsRouter.owns(firstSegment: first):
+            routeToBeams(request, path: path, on: connection)
         default:
             throw .noRoute(for: request)
+        }
+    }
+
+    private func routeToBeams(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) {
+        // The process must not exit before the request is answered.
+        if context.hub.isShuttingDown { connection.stream.shutDown() }
+        let (policy, bound) = (context.policy, WorkerBound(connection, to: context))
+        let router = BeamsRouter(
+            push: context.node.push, apps: policy.apps, instances: policy.instances, pathPrefix: policy.pathPrefix)
+        router.handle(request, path: Array(path)) { cost throws(HTTPError) in
+            try (cost == .registration ? policy.registrations : policy.addresses).admit(request, on: connection)
+        } respond: { response in
+            bound.perform { $0.respond(response) }
         }
     }
 }

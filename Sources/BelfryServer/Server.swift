@@ -2,6 +2,8 @@ import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
 import BelfryLogging
+import BelfryOutbound
+import BelfryPush
 import BelfrySystem
 import BelfryWebhooks
 
@@ -17,6 +19,7 @@ package final class Server {
 
     package let addresses: [SocketAddress]
     private let node: Node
+    private let courier: Courier
     private let webhooks: Webhooks
     private let savedState: SavedState
     private var policy: Policy
@@ -28,12 +31,16 @@ package final class Server {
                 try Listeners(host: settings.host, port: settings.port)
             }
         addresses = listeners.addresses
-        policy = Policy(settings: settings, apps: AppRegistry(apps))
         savedState = SavedState(folder: settings.dataDirectory, log: log)
         do {
-            webhooks = try Webhooks(options: Webhooks.Options(settings), log: log)
+            policy = try Policy(settings: settings, apps: apps)
+            courier = try Courier(options: Courier.Options(settings), log: log)
+            webhooks = Webhooks(options: Webhooks.Options(settings), courier: courier, log: log)
+            node = try Node(
+                policy: policy, certificate: certificate, observer: webhooks, push: Push(courier: courier, log: log),
+                log: log)
             try webhooks.configure(apps: apps)
-            node = try Node(policy: policy, certificate: certificate, observer: webhooks, log: log)
+            try node.push.configure(policy.instances)
         } catch {
             throw StartupError(description: "\(error)")
         }
@@ -61,15 +68,17 @@ package final class Server {
         do {
             let configuration = try load()
             // An emptied file is far more often an accident than a wish to turn every client out.
-            let keepsAnApp = configuration.apps.contains { policy.apps.app(id: $0.id.slice) != nil }
+            let keepsAnApp = configuration.apps.contains { self.policy.apps.app(id: $0.id.slice) != nil }
             guard keepsAnApp || configuration.generatedApp == nil else {
                 return log.error("kept the old settings", ["error": "the new ones have no app"])
             }
+            let (settings, ignored) = self.policy.settings.reloaded(from: configuration.server)
+            let policy = try Policy(settings: settings, apps: configuration.apps, replacing: self.policy)
             try webhooks.configure(apps: configuration.apps)
-            let (settings, ignored) = policy.settings.reloaded(from: configuration.server)
+            try node.push.configure(policy.instances)
             for name in ignored { log.warning("a changed setting needs a restart", ["setting": name]) }
             for warning in configuration.warnings { log.warning("check the settings", ["problem": warning]) }
-            apply(Policy(settings: settings, apps: AppRegistry(configuration.apps, replacing: policy.apps)))
+            apply(policy)
         } catch {
             log.error("kept the old settings", ["error": "\(error)"])
         }
@@ -100,18 +109,24 @@ package final class Server {
         node.tellAllWorkers(.leave(spreadOver: policy.settings.spreadsCloses ? policy.settings.drainTime * 0.9 : nil))
         wait(atLeast: Self.minDrainTime) { node.stayingWorkers.count == 0 }
         node.tellAllWorkers(.stopPublishing)
-        wait(atLeast: .seconds(1)) { node.publishingWorkers.count == 0 }
+        wait(atLeast: .seconds(1)) { node.publishers.count == 0 }
         // Before the drain, so that a slow reader cannot delay it until the process is killed.
-        if node.publishingWorkers.count == 0 { savedState.save(node.directory, apps: policy.apps) }
+        if node.publishers.count == 0 { savedState.save(node.directory, apps: policy.apps) }
         wait(atLeast: Self.minDrainTime) { node.fallbackSessions.count == 0 && node.undrained.count == 0 }
-        webhooks.stop()
+        courier.stop()
+    }
+}
+
+extension Courier.Options {
+    fileprivate init(_ settings: ServerSettings) {
+        self.init(
+            dataDirectory: settings.dataDirectory, caFile: settings.caFile, maxOutboxBytes: settings.maxOutboxBytes)
     }
 }
 
 extension Webhooks.Options {
     fileprivate init(_ settings: ServerSettings) {
         self.init(
-            dataDirectory: settings.dataDirectory, caFile: settings.caFile, maxOutboxBytes: settings.maxOutboxBytes,
             timeout: settings.webhookTimeout, retryTime: settings.webhookRetryTime,
             leaveDelay: settings.webhookLeaveDelay, graceTime: settings.webhookGraceTime)
     }

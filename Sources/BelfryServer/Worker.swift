@@ -3,6 +3,7 @@ import BelfryConfiguration
 import BelfryCore
 import BelfryEventLoop
 import BelfryLogging
+import BelfryPush
 import BelfryPusherProtocol
 import BelfrySystem
 import BelfryTransport
@@ -41,7 +42,7 @@ final class Worker {
     static func start(index: Int, node: Node, policy: Policy, listeners: Listeners) throws(SystemError) {
         nonisolated(unsafe) let loop = try EventLoop(
             waker: node.workers[index].waker, usesIOUring: policy.settings.usesIOUring, drainingStreams: node.undrained)
-        for count in [node.stayingWorkers, node.publishingWorkers, node.undrained] { count.acquire() }
+        for count in [node.stayingWorkers, node.publishers, node.undrained] { count.acquire() }
         _ = try Thread(name: "belfry-\(index)") {
             Worker(context: WorkerContext(index: index, node: node, loop: loop, policy: policy), listeners: listeners)
                 .run()
@@ -59,6 +60,11 @@ final class Worker {
         let handle = node.workers[context.index]
         loop.onStreamClosed = { handle.openSockets.release() }
         hub.onDismissal = logDismissal
+        hub.onProbeAnswered = { [self] app, ticket in
+            if let instance = context.policy.instances.instance(of: app) {
+                node.push.cancel(ticket: ticket, in: instance)
+            }
+        }
         acceptors = listeners.sockets.map { Acceptor(listener: $0, on: loop, onAccept: accepted) }
         loop.run {
             handle.commands.collect(into: &commands)
@@ -89,7 +95,7 @@ final class Worker {
             stopAcceptingIfInherited()
             hub.throttle.releaseWaiters(regardlessOfLag: true)
             hub.isShuttingDown = true
-            if node.publishingWorkers.release() == 0 { node.tellAllWorkers(.closeConnections) }
+            node.finishPublishing()
         case .closeConnections:
             hub.seal()
             for stream in loop.streams { stream.shutDown() }

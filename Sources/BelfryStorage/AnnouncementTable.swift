@@ -14,15 +14,15 @@ package struct AnnouncementTable {
 
     package func insert(_ subject: Bytes, app: ByteString) throws(StorageError) {
         try connection.execute(
-            "INSERT OR IGNORE INTO announcements (app, subject) VALUES (?, ?)", .blob(app.bytes), .blob(subject))
+            "INSERT OR IGNORE INTO announcements (app, subject) VALUES (?, ?)", app, subject)
     }
 
     package func delete(_ subject: Bytes, app: ByteString) throws(StorageError) {
         try connection.execute(
-            "DELETE FROM announcements WHERE app = ? AND subject = ?", .blob(app.bytes), .blob(subject))
+            "DELETE FROM announcements WHERE app = ? AND subject = ?", app, subject)
     }
 
     package func deleteAll(app: ByteString) throws(StorageError) {
-        try connection.execute("DELETE FROM announcements WHERE app = ?", .blob(app.bytes))
+        try connection.execute("DELETE FROM announcements WHERE app = ?", app)
     }
 }

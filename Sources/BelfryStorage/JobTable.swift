@@ -35,17 +35,17 @@ package struct JobTable {
     package func read(_ lane: String, after position: Int, wantsMore: (Job) -> Bool) throws(StorageError) {
         try connection.query(
             "SELECT position, created_ms, payload FROM jobs WHERE lane = ? AND position > ? ORDER BY position",
-            .text(lane), .integer(position)
+            lane, position
         ) { wantsMore(Job(position: $0.integer(0), createdUnixMilliseconds: $0.integer(1), payload: $0.blob(2))) }
     }
 
     package func insert(_ job: Job, into lane: String) throws(StorageError) {
         try connection.execute(
             "INSERT OR REPLACE INTO jobs (lane, position, created_ms, payload) VALUES (?, ?, ?, ?)",
-            .text(lane), .integer(job.position), .integer(job.createdUnixMilliseconds), .blob(job.payload))
+            lane, job.position, job.createdUnixMilliseconds, job.payload)
     }
 
     package func delete(from lane: String, through position: Int) throws(StorageError) {
-        try connection.execute("DELETE FROM jobs WHERE lane = ? AND position <= ?", .text(lane), .integer(position))
+        try connection.execute("DELETE FROM jobs WHERE lane = ? AND position <= ?", lane, position)
     }
 }

@@ -27,33 +27,50 @@ final class SQLiteConnection {
         guard status == SQLITE_OK else { throw StorageError(status: status) }
     }
 
-    func execute(_ sql: String, _ values: SQLiteValue...) throws(StorageError) {
+    /// Returns how many rows it changed.
+    @discardableResult
+    func execute(_ sql: String, _ values: any SQLArgument...) throws(StorageError) -> Int {
         try statement(sql).run(values) { _ in true }
+        return Int(sqlite3_changes(handle))
     }
 
     /// Reads rows for as long as `wantsMore` returns true. A row is valid only during that call.
-    func query(_ sql: String, _ values: SQLiteValue..., wantsMore: (SQLiteStatement.Row) -> Bool) throws(StorageError) {
+    func query(_ sql: String, _ values: any SQLArgument..., wantsMore: (SQLiteStatement.Row) -> Bool)
+        throws(StorageError)
+    {
         try statement(sql).run(values, wantsMore: wantsMore)
     }
 
-    func rows<Value>(_ sql: String, as read: (SQLiteStatement.Row) -> Value) throws(StorageError) -> [Value] {
-        var values: [Value] = []
-        try query(sql) { row in
-            values.append(read(row))
+    func rows<Value>(_ sql: String, _ values: any SQLArgument..., as read: (SQLiteStatement.Row) -> Value)
+        throws(StorageError) -> [Value]
+    {
+        var found: [Value] = []
+        try statement(sql).run(values) { row in
+            found.append(read(row))
             return true
         }
-        return values
+        return found
     }
 
-    func transaction(_ body: () throws(StorageError) -> Void) throws(StorageError) {
+    /// For a statement that gives one number, or else no row or a null.
+    func integer(_ sql: String, _ values: any SQLArgument...) throws(StorageError) -> Int? {
+        var found: Int?
+        try statement(sql).run(values) { row in
+            found = row.isNull(0) ? nil : row.integer(0)
+            return true
+        }
+        return found
+    }
+
+    func transaction(_ body: () throws -> Void) throws(StorageError) {
         try execute("BEGIN IMMEDIATE")
         do {
             try body()
             try execute("COMMIT")
         } catch {
             // After some errors, a full disk among them, SQLite has rolled back already.
-            try? execute("ROLLBACK")
-            throw error
+            _ = try? execute("ROLLBACK")
+            throw error as? StorageError ?? StorageError("\(error)")
         }
     }
 

@@ -1,16 +1,12 @@
 import BelfryCore
 import CBelfrySQLite
 
-enum SQLiteValue {
-    case integer(Int)
-    case text(String)
-    case blob(Bytes)
-}
-
 /// A prepared statement, which can be run again and again.
 final class SQLiteStatement {
     struct Row {
         fileprivate let handle: OpaquePointer
+
+        func isNull(_ column: Int32) -> Bool { sqlite3_column_type(handle, column) == SQLITE_NULL }
 
         func integer(_ column: Int32) -> Int { Int(sqlite3_column_int64(handle, column)) }
 
@@ -33,10 +29,10 @@ final class SQLiteStatement {
 
     deinit { sqlite3_finalize(handle) }
 
-    func run(_ values: [SQLiteValue], wantsMore: (Row) -> Bool) throws(StorageError) {
+    func run(_ values: [any SQLArgument], wantsMore: (Row) -> Bool) throws(StorageError) {
         defer { sqlite3_reset(handle) }
         for (index, value) in zip(Int32(1)..., values) {
-            let status = bind(value, at: index)
+            let status = bind(value.sqlValue, at: index)
             guard status == SQLITE_OK else { throw StorageError(status: status) }
         }
         while case let status = sqlite3_step(handle), status != SQLITE_DONE {
@@ -45,8 +41,9 @@ final class SQLiteStatement {
         }
     }
 
-    private func bind(_ value: SQLiteValue, at index: Int32) -> Int32 {
+    private func bind(_ value: SQLValue, at index: Int32) -> Int32 {
         switch value {
+        case .null: sqlite3_bind_null(handle, index)
         case .integer(let number): sqlite3_bind_int64(handle, index, Int64(number))
         case .text(let text): sqlite3_bind_text(handle, index, text, -1, belfry_sqlite_transient())
         // An empty array may have no address, which SQLite would take for NULL.

@@ -16,12 +16,83 @@ enum Schema {
             subject BLOB NOT NULL,
             PRIMARY KEY (app, subject)
         ) STRICT, WITHOUT ROWID;
+        """,
         """
+        CREATE TABLE pooled_jobs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            pool TEXT NOT NULL,
+            due_ms INTEGER NOT NULL,
+            created_ms INTEGER NOT NULL,
+            attempts INTEGER NOT NULL DEFAULT 0,
+            payload BLOB NOT NULL
+        ) STRICT;
+        CREATE INDEX pooled_jobs_by_due ON pooled_jobs (pool, due_ms, id);
+
+        CREATE TABLE instances (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            id TEXT NOT NULL UNIQUE,
+            vapid_key BLOB NOT NULL,
+            device_count INTEGER NOT NULL DEFAULT 0,
+            open_publish_count INTEGER NOT NULL DEFAULT 0
+        ) STRICT;
+
+        CREATE TABLE devices (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            instance INTEGER NOT NULL REFERENCES instances ON DELETE CASCADE,
+            id BLOB NOT NULL UNIQUE,
+            gateway TEXT NOT NULL,
+            is_gateway_certain INTEGER NOT NULL,
+            token BLOB NOT NULL,
+            topic TEXT NOT NULL,
+            language TEXT NOT NULL,
+            metadata BLOB NOT NULL,
+            user_id BLOB,
+            registered_ms INTEGER NOT NULL,
+            UNIQUE (instance, token, gateway)
+        ) STRICT;
+        CREATE INDEX devices_by_user ON devices (instance, user_id, gateway, number) WHERE user_id IS NOT NULL;
+
+        CREATE TABLE interests (
+            instance INTEGER NOT NULL,
+            name BLOB NOT NULL,
+            gateway TEXT NOT NULL,
+            device INTEGER NOT NULL REFERENCES devices ON DELETE CASCADE,
+            PRIMARY KEY (instance, name, gateway, device)
+        ) STRICT, WITHOUT ROWID;
+        CREATE INDEX interests_by_device ON interests (device, name);
+
+        CREATE TABLE publishes (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            instance INTEGER NOT NULL REFERENCES instances ON DELETE CASCADE,
+            id BLOB NOT NULL UNIQUE,
+            created_ms INTEGER NOT NULL,
+            open_jobs INTEGER NOT NULL DEFAULT 1,
+            was_withdrawn INTEGER NOT NULL DEFAULT 0,
+            request BLOB NOT NULL
+        ) STRICT;
+        CREATE INDEX publishes_by_age ON publishes (instance, created_ms);
+
+        CREATE TABLE tallies (
+            publish INTEGER NOT NULL REFERENCES publishes ON DELETE CASCADE,
+            platform TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            count INTEGER NOT NULL,
+            PRIMARY KEY (publish, platform, kind, reason)
+        ) STRICT, WITHOUT ROWID;
+
+        CREATE TABLE marks (
+            publish INTEGER NOT NULL REFERENCES publishes ON DELETE CASCADE,
+            kind TEXT NOT NULL,
+            subject BLOB NOT NULL,
+            PRIMARY KEY (publish, kind, subject)
+        ) STRICT, WITHOUT ROWID;
+        """,
     ]
 
     /// Refuses a version that this build does not know.
     static func version(of connection: SQLiteConnection) throws(StorageError) -> Int {
-        let version = try connection.rows("PRAGMA user_version") { $0.integer(0) }.first ?? 0
+        let version = try connection.integer("PRAGMA user_version") ?? 0
         guard (0...migrations.count).contains(version) else {
             throw StorageError(
                 "a newer Belfry wrote it (its schema is version \(version), and this one knows \(migrations.count)); "
@@ -32,7 +103,7 @@ enum Schema {
 
     static func migrate(_ connection: SQLiteConnection, from version: Int) throws(StorageError) {
         for (index, script) in migrations.enumerated().dropFirst(version) {
-            try connection.transaction { () throws(StorageError) in
+            try connection.transaction {
                 try connection.execute(script: "\(script) PRAGMA user_version = \(index + 1);")
             }
         }

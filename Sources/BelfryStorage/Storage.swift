@@ -9,6 +9,8 @@ package final class Storage {
 
     package var jobs: JobTable { JobTable(connection: connection) }
     package var announcements: AnnouncementTable { AnnouncementTable(connection: connection) }
+    package var pooledJobs: PooledJobTable { PooledJobTable(connection: connection) }
+    package var instances: InstanceTable { InstanceTable(connection: connection) }
 
     /// Opens the folder's database, and creates or migrates it as needed.
     package init(folder: String) throws(StorageError) {
@@ -20,7 +22,10 @@ package final class Storage {
             let version = try Schema.version(of: SQLiteConnection(path: path, isReadOnly: true))
             connection = try SQLiteConnection(path: path)
             try connection.execute(
-                script: "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;")
+                script: """
+                    PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;
+                    PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
+                    """)
             try Schema.migrate(connection, from: version)
         } catch {
             throw StorageError("cannot open \(path): \(error)")
@@ -28,7 +33,7 @@ package final class Storage {
     }
 
     /// When this returns, all of the body's changes are on disk. When it throws, none is.
-    package func transaction(_ body: () throws(StorageError) -> Void) throws(StorageError) {
+    package func transaction(_ body: () throws -> Void) throws(StorageError) {
         try connection.transaction(body)
     }
 

@@ -38,7 +38,7 @@ package struct SocketAddress: Equatable, Sendable, CustomStringConvertible {
         return addresses
     }
 
-    private init?(_ address: UnsafePointer<sockaddr>) {
+    package init?(_ address: UnsafePointer<sockaddr>) {
         switch Int32(address.pointee.sa_family) {
         case AF_INET:
             let address = UnsafeRawPointer(address).load(as: sockaddr_in.self)

@@ -2,12 +2,13 @@ import BelfryCore
 import BelfryEventLoop
 import BelfryWebSocket
 
-/// What a WebSocket is used for. Pings, pongs and the close handshake never reach it.
+/// What a WebSocket is used for. Pings and the close handshake never reach it.
 package protocol WebSocketDelegate: AnyObject {
     /// While this is false, messages wait. Call `resumeReading` when it turns true.
     var acceptsInput: Bool { get }
     func received(text: Bytes, at now: Instant)
     func received(binary: Bytes)
+    func received(pong: Bytes)
     func writabilityChanged()
     /// The peer did not answer a ping. The delegate closes the connection, with a code of its choice.
     func peerFellSilent()
@@ -71,7 +72,7 @@ package final class WebSocketConnection: StreamHandler {
             delegate?.received(binary: bytes)
             return bytes.count
         case .ping(let payload): send(.pong(payload))
-        case .pong: break
+        case .pong(let payload): delegate?.received(pong: payload)
         case .close(let code, _):
             sendClose(code: code, reason: "")
             stream.finish()

@@ -9,8 +9,6 @@ final class Intake: Sendable {
     struct Batch {
         var entries: [(app: ByteString, activity: Activity)] = []
         var droppedCount = 0
-        /// The apps that have webhooks, if they have been reloaded.
-        var apps: [AppSettings]?
         /// Whether the server has begun to send its clients away.
         var isShuttingDown = false
         fileprivate var byteCount = 0
@@ -37,8 +35,6 @@ final class Intake: Sendable {
             return batch.entries.count == 1
         }
     }
-
-    func configure(apps: [AppSettings]) { waiting.withLock { $0.apps = apps } }
 
     func beginShutdown() { waiting.withLock { $0.isShuttingDown = true } }
 

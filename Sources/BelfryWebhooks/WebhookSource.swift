@@ -7,21 +7,20 @@ import BelfrySystem
 
 /// The side of webhooks that runs on the courier's thread: it hands each activity to its app's notifier.
 final class WebhookSource: JobSource {
-    let outbox: Outbox
+    private unowned let outbox: Outbox
     private let options: Webhooks.Options
     private let intake: Intake
     private let table: AnnouncementTable
     private let log: Logger
     private var notifiers: [ByteString: Notifier] = [:]
 
-    init(apps: [AppSettings], options: Webhooks.Options, intake: Intake, log: Logger) throws(StorageError) {
-        let storage = try Storage(folder: options.dataDirectory)
-        (self.options, self.intake, table, self.log) = (options, intake, storage.announcements, log)
-        outbox = Outbox(maxBytes: options.maxOutboxBytes, storage: storage, log: log)
-        try configure(apps: apps)
+    init(outbox: Outbox, options: Webhooks.Options, intake: Intake, log: Logger) {
+        (self.outbox, self.options, self.intake, table, self.log) = (
+            outbox, options, intake, outbox.storage.announcements, log
+        )
     }
 
-    private func configure(apps: [AppSettings]) throws(StorageError) {
+    func configure(apps: [AppSettings]) throws(StorageError) {
         let endpoints = apps.map { app in app.webhooks.indices.map { Endpoint(app: app, index: $0, options: options) } }
         var stored = try table.subjects()
         try outbox.setDestinations(endpoints.flatMap { $0 })
@@ -43,9 +42,6 @@ final class WebhookSource: JobSource {
 
     func produce(at now: Instant) -> Instant? {
         let batch = intake.take()
-        do { if let apps = batch.apps { try configure(apps: apps) } } catch {
-            log.error("kept the old webhooks", ["error": error])
-        }
         for (app, activity) in batch.entries { notifiers[app]?.handle(activity, at: now) }
         if batch.droppedCount > 0 { log.error("webhooks fell behind", ["dropped_events": batch.droppedCount]) }
         // Those who are sent away will mostly come back, and only the next process can tell which.

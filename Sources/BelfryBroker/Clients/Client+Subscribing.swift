@@ -43,6 +43,7 @@ extension Client {
             joinedIdentityChannel(subscription, arrival)
         case .joined(let arrival):
             subscription.feed.start(subscription)
+            if channel.kind == .toUser { signIn?.firstProbe = hub.probes.nextNumber }
             acknowledge(channel, arrival)
         case .full:
             unsubscribe(from: channel)

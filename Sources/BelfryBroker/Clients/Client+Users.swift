@@ -9,6 +9,8 @@ final class SignIn {
     let member: Member
     /// The user's own, and one for each other user on the watchlist.
     let channelCount: Int
+    /// The number of the first probe that followed the subscription to the user's channel.
+    var firstProbe = Int.max
     fileprivate var awaitedChannelCount: Int
     fileprivate var online: [ByteString] = []
     fileprivate var offline: [ByteString] = []
@@ -46,6 +48,15 @@ extension Client {
         join(.identity(of: user.member.id), as: .user)
         for other in others where isConnected { join(.identity(of: other), as: .subscriber) }
         waitIfThrottled()
+    }
+
+    package func received(pong: Bytes) {
+        guard let signIn, let number = pong[...].decimalValue, number >= signIn.firstProbe,
+            let channel = subscriptions[.toUser(signIn.member.id)]?.feed.channel
+        else { return }
+        for ticket in hub.probes.answer(signIn.firstProbe...number, on: channel, from: id) {
+            hub.onProbeAnswered(app, ticket)
+        }
     }
 
     /// The watchlist's state goes out in one message, and ahead of any change to it.

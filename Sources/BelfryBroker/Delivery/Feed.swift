@@ -33,7 +33,7 @@ final class Feed {
     }
 
     /// Builds the frame once. Subscribers that were behind already cost nothing more.
-    func append(_ publication: Publication, offset: Int?, sequence: Int, using deflater: Deflater) {
+    func append(_ publication: Publication, offset: Int?, ping: Bytes?, sequence: Int, using deflater: Deflater) {
         guard self.box != nil || caughtUp.count > 0 else { return }
         let box = self.box ?? LogBox()
         self.box = box
@@ -41,6 +41,7 @@ final class Feed {
             frames in
             let message = publication.event.message(on: channel.name, offset: style.showsOffsets ? offset : nil)
             style.framing.append(message, to: &frames, using: deflater)
+            if let ping, style.framing != .fallback { frames.appendFrame(.ping, ping[...]) }
         }
         caughtUp.removeAll { subscription in
             (subscription.state, subscription.position) = (.behind, cursor)

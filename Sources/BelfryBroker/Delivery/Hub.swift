@@ -21,9 +21,11 @@ package final class Hub {
     }
     /// Told of each connection that the broker ends, for the log.
     package var onDismissal: (Client, Dismissal) -> Void = { _, _ in }
+    package var onProbeAnswered: (App, _ ticket: Int) -> Void = { _, _ in }
     /// Once this is set, nothing more is published from this worker.
     package var isShuttingDown = false
 
+    var probes = Probes()
     private let inbox: Inbox
     private let deflater = Deflater()
     private var notices: [Inbox.Notice] = []
@@ -85,8 +87,9 @@ package final class Hub {
 
     private func append(_ publication: Publication, offset: Int?) {
         if !isSealed {
+            let ping = publication.probe.map { probes.add($0, for: publication) }
             feeds.forEachFeed(of: publication.channel) {
-                $0.append(publication, offset: offset, sequence: nextSequence, using: deflater)
+                $0.append(publication, offset: offset, ping: ping, sequence: nextSequence, using: deflater)
             }
         }
         nextSequence += publication.event.byteCount

@@ -12,9 +12,11 @@ package final class Publication: Sendable {
     package let app: App
     package let channel: ChannelID
     package let source: Source
+    let probe: Probe?
 
-    package init(_ event: Event, on channel: ChannelName, in app: App, from source: Source) {
+    package init(_ event: Event, on channel: ChannelName, in app: App, from source: Source, probe: Probe? = nil) {
         (self.event, self.app, self.channel, self.source) = (event, app, app.channel(channel), source)
+        self.probe = probe
     }
 
     var excluded: SocketID? {

@@ -18,22 +18,21 @@ struct FallbackRequest: Sendable {
 }
 
 /// Answers a request from any worker. The connection is only ever touched on its own.
-final class Exchange: @unchecked Sendable {
+final class Exchange: Sendable {
     /// These carry no credentials, so any page may make them. `allowed_origins` is checked when a session opens.
     static let headers: [HTTPResponse.Header] = [
         .init("Access-Control-Allow-Origin", "*"), .init("Cache-Control", "no-store"),
     ]
 
     let isStreaming: Bool
-    private let connection: HTTPConnection
-    private let owner: Mailbox<Worker.Command>
+    private let connection: WorkerBound<HTTPConnection>
 
-    fileprivate init(connection: HTTPConnection, owner: Mailbox<Worker.Command>, isStreaming: Bool) {
-        (self.connection, self.owner, self.isStreaming) = (connection, owner, isStreaming)
+    fileprivate init(connection: WorkerBound<HTTPConnection>, isStreaming: Bool) {
+        (self.connection, self.isStreaming) = (connection, isStreaming)
     }
 
     func perform(_ action: @escaping @Sendable (HTTPConnection) -> Void) {
-        owner.post(.run { action(self.connection) })
+        connection.perform(action)
     }
 
     func respond(_ response: HTTPResponse) { perform { $0.respond(response.allowingAnyOrigin) } }
@@ -74,7 +73,7 @@ struct FallbackGateway {
         let workers = context.node.workers
         let home = workers[Int(session.hashValue.magnitude % UInt(workers.count))].commands
         let exchange = Exchange(
-            connection: connection, owner: workers[context.index].commands, isStreaming: path[4] == "xhr_streaming")
+            connection: WorkerBound(connection, to: context), isStreaming: path[4] == "xhr_streaming")
         func post(_ action: FallbackRequest.Action) {
             home.post(.fallback(FallbackRequest(session: session, action: action, exchange: exchange)))
         }

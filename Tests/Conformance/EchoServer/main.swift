@@ -17,6 +17,7 @@ final class Echo: WebSocketDelegate {
     func received(binary: Bytes) { connection.send(.binary(binary)) }
     func peerFellSilent() { connection.close(code: 1001, reason: "") }
     func shutDown() { connection.close(code: 1001, reason: "") }
+    func received(pong: Bytes) {}
     func writabilityChanged() {}
     func disconnected() {}
 }

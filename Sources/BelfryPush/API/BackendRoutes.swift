@@ -1,0 +1,88 @@
+import BelfryCore
+import BelfryHTTP
+import BelfryJSON
+import BelfryPusherProtocol
+import BelfryStorage
+
+/// The routes for a backend that has shown the instance's secret key.
+struct BackendRoutes {
+    static var maxPublishBytes: Int { 256 << 10 }
+    private static var maxLanguageCount: Int { 1000 }
+
+    let request: BeamsRequest
+
+    func work(api: ByteSlice) throws -> Work {
+        let path = request.path
+        switch (request.http.method, api, path[0], path.count, path[path.count - 1]) {
+        case ("POST", "publish_api", "publishes", 1, _), ("POST", "publish_api", "publishes", 2, "interests"):
+            return try publish(to: Audience.init(interestsIn:))
+        case ("POST", "publish_api", "publishes", 2, "users"):
+            return try publish(to: Audience.init(usersIn:))
+        case ("GET", "publish_api", "publishes", 2, let id):
+            return { store in
+                guard let record = try store.publishes.record(id: ByteString(id)) else {
+                    throw BeamsError(
+                        .notFound, "This instance has no publish \(id.quoted), or it is older than retention_days.")
+                }
+                return HTTPResponse(fields: try PublishStatus(record, in: store).write)
+            }
+        case ("GET", "customer_api", "devices", 1, _):
+            return Self.countDevices
+        case ("DELETE", "customer_api", "users", 2..., _), ("DELETE", "user_api", "users", 2..., _):
+            let user = try Audience.user(userInPath(after: api))
+            return { store in
+                try store.devices.deleteAll(ofUser: user)
+                return .done
+            }
+        default:
+            throw request.noRoute
+        }
+    }
+
+    private func publish(to audience: (JSONValue) throws(Refusal) -> Audience) throws -> Work {
+        let fields = try request.http.fields(maxBytes: Self.maxPublishBytes)
+        let publish: Publish
+        do {
+            publish = try Publish(
+                to: audience(fields), payloads: fields, webhookURL: fields["webhookUrl"], in: request.instance)
+        } catch {
+            throw BeamsError(.unprocessableContent, error.description)
+        }
+        return { store in
+            try store.requireRoom(forPublishes: 1)
+            try store.accept(publish)
+            let warnings = publish.platforms.compactMap(store.instance.missingCredentials)
+            return HTTPResponse(fields: { json in
+                json.add("publishId", publish.id)
+                if !warnings.isEmpty { json.addArray("warnings", warnings) }
+            })
+        }
+    }
+
+    /// Python leaves a slash in the id as it is, and Go a plus, while PHP and Ruby write a space as a plus.
+    private func userInPath(after api: ByteSlice) -> ByteSlice {
+        var rest = request.http.path
+        while !rest.isEmpty, !rest.take(until: UInt8(ascii: "/")).equals(api) {}
+        for _ in ["v1", "instances", "ID", "users"] { _ = rest.take(until: UInt8(ascii: "/")) }
+        let library = request.http.headers["x-pusher-library"]?.prefix { $0 != .space }.text.lowercased() ?? ""
+        let plusIsSpace = library.hasSuffix("php") || library.hasSuffix("ruby")
+        return ByteSlice(rest.map { plusIsSpace && $0.is("+") ? .space : $0 }).percentDecoded
+    }
+
+    private static func countDevices(in store: InstanceStore) throws -> HTTPResponse {
+        let (total, groups) = (try store.devices.count(), try store.devices.groups(limit: maxLanguageCount))
+        func add(_ key: String, by name: (DeviceTable.Group) -> String, to json: inout JSONWriter) {
+            let counts = Dictionary(groups.map { (name($0), $0.count) }, uniquingKeysWith: +)
+            json.addObject(key) { json in
+                for (name, count) in counts.sorted(by: { ($1.value, $0.key) < ($0.value, $1.key) }) {
+                    json.add(name, count)
+                }
+            }
+        }
+        return HTTPResponse(fields: { json in
+            json.add("total", total)
+            add("gateways", by: \.gateway, to: &json)
+            add("languages", by: { $0.language.isEmpty ? "unknown" : $0.language }, to: &json)
+        })
+    }
+}

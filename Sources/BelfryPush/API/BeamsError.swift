@@ -1,0 +1,30 @@
+import BelfryCore
+import BelfryHTTP
+import BelfryJSON
+
+/// A refusal in the form that Beams' SDKs read. Some of them fail unless both of its texts are there.
+struct BeamsError: Error, CustomStringConvertible {
+    let status: HTTPStatus
+    let description: String
+    private let title: String
+
+    init(_ status: HTTPStatus, _ description: String, title: String? = nil) {
+        (self.status, self.description, self.title) = (status, description, title ?? status.phrase)
+    }
+
+    var response: HTTPResponse {
+        let body = JSONWriter.object { json in
+            json.add("error", title)
+            json.add("description", description)
+        }
+        let isPassing = status == .tooManyRequests || status == .serviceUnavailable
+        return HTTPResponse(
+            status, contentType: "application/json", headers: isPassing ? [.init("Retry-After", "1")] : [], body: body)
+    }
+}
+
+extension HTTPResponse {
+    static let done = HTTPResponse(fields: { _ in })
+
+    init(fields: (inout JSONWriter) -> Void) { self.init(json: JSONWriter.object(fields)) }
+}

@@ -1,0 +1,44 @@
+import BelfryCore
+import BelfryHTTP
+import BelfryPusherProtocol
+import BelfryStorage
+
+/// The API from before Beams, which PusherSwift 3 to 6 and the server SDKs of that time call.
+struct NativePushRoutes {
+    let request: BeamsRequest
+
+    /// The path is what follows `clients`.
+    func clientWork(_ admitRegistration: () throws -> Void) throws -> Work {
+        let (http, path) = (request.http, request.path)
+        if path.count >= 2, path[1] == "interests" {
+            return try DeviceHandle(id: ByteString(path[0]), platform: .apns).changingInterests(
+                by: request, name: path.dropFirst(2))
+        }
+        guard http.method == "POST", path.isEmpty else { throw request.noRoute }
+        try admitRegistration()
+        let fields = try http.fields()
+        guard try fields.requiredString("platform_type").decoded == "apns" else {
+            throw Refusal("The field \"platform_type\" must be \"apns\".")
+        }
+        return try DeviceRoutes.register(Registration(fields, on: .apns, settings: request.instance.settings))
+    }
+
+    func publishWork() throws -> Work {
+        guard request.http.method == "POST", request.path[0] == "notifications" else { throw request.noRoute }
+        let fields = try request.http.fields(maxBytes: BackendRoutes.maxPublishBytes)
+        let publish = try Publish(
+            to: Audience(interestsIn: fields), payloads: fields, webhookURL: fields["webhook_url"], in: request.instance
+        )
+        return { store in
+            try store.requireRoom(forPublishes: 1)
+            try store.accept(publish)
+            let count = try publish.audience.names.map(store.interests.deviceCount).reduce(0, +)
+            var response = HTTPResponse(fields: { json in
+                json.add("number_of_subscribers", count)
+                json.add("publishId", publish.id)
+            })
+            response.status = .accepted
+            return response
+        }
+    }
+}

@@ -1,0 +1,40 @@
+import BelfryCore
+import BelfryHTTP
+import BelfryPusherProtocol
+import BelfryStorage
+
+/// A device's word that a push was delivered, or opened.
+struct Report: Sendable {
+    private let kind: Tally.Kind
+    private let publishID: ByteString
+    private let deviceID: ByteString
+
+    init(_ request: BeamsRequest) throws {
+        guard request.http.method == "POST", request.path.count == 1, request.path[0] == "events" else {
+            throw request.noRoute
+        }
+        let fields = try request.http.fields()
+        let event = try fields.requiredString("event").decoded
+        guard event.equalsIgnoringCase("delivery") || event.equalsIgnoringCase("open") else {
+            throw Refusal("The field \"event\" must be \"Delivery\" or \"Open\".")
+        }
+        kind = event.equalsIgnoringCase("open") ? .opened : .delivered
+        publishID = ByteString(try fields.requiredString("publishId").decoded)
+        deviceID = ByteString(try fields.requiredString("deviceId").decoded)
+    }
+
+    /// Each device counts once. An unknown one gets 200 too, since a 404 would make the iOS SDK register again and again.
+    @Sendable func record(in store: InstanceStore) throws -> HTTPResponse {
+        guard let device = try store.devices.device(id: deviceID),
+            let publish = try store.publishes.record(id: publishID),
+            try store.publishes.mark(deviceID, as: kind, in: publish.number)
+        else { return .done }
+        try store.publishes.add(
+            1, to: Tally(platform: device.registration.gateway.platform.rawValue, kind: kind), of: publish.number)
+        // Whose device it is comes from the database, not from the report.
+        if let user = device.userID {
+            try store.announce(kind == .opened ? .open : .acknowledgement, of: publishID) { $0.add("user_id", user) }
+        }
+        return .done
+    }
+}

@@ -1,0 +1,33 @@
+import BelfryCore
+
+/// Spares a gateway that is failing: after a pause it gets one push at a time, until it takes one.
+struct Breaker {
+    /// A few failures may be the devices' own.
+    private static var toleratedFailures: Int { 20 }
+
+    private(set) var pausedUntil = Instant.zero
+    /// It starts out false, since APNs allows one stream until it has seen a good token.
+    private(set) var isWorking = false
+    private var failuresInARow = 0
+    private var pausesInARow = 0
+
+    mutating func note(_ verdict: Verdict, at now: Instant) {
+        switch verdict {
+        case .accepted, .refused, .deadToken, .wrongEnvironment:
+            self = Breaker()
+            isWorking = true
+        case .tryLater(_, let delay):
+            failuresInARow += 1
+            if failuresInARow >= Self.toleratedFailures { pause(atLeast: delay ?? .zero, at: now) }
+        case .badCredentials:
+            pause(atLeast: .zero, at: now)
+        }
+    }
+
+    /// From a second, doubling to a minute. The pushes that were under way together fail as one.
+    private mutating func pause(atLeast delay: Duration, at now: Instant) {
+        guard pausedUntil <= now else { return }
+        pausedUntil = now + min(max(delay, .seconds(1 << min(pausesInARow, 6))), .seconds(60))
+        (isWorking, pausesInARow) = (false, pausesInARow + 1)
+    }
+}

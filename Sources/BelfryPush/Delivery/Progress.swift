@@ -1,0 +1,84 @@
+import BelfryCore
+import BelfryStorage
+
+/// A publish that is being sent.
+struct OpenPublish {
+    let number: Int
+    let createdUnixMilliseconds: Int
+    let content: Publish
+}
+
+/// How a batch of jobs moves publishes along. It is written once for the batch, by `save`.
+struct Progress {
+    /// An audience of up to this many on a gateway is sent promptly. One user can have as many devices.
+    private static var promptDeviceCount: Int { 100 }
+    private static var pageDeviceCount: Int { 1000 }
+
+    let store: InstanceStore
+    private var loaded: [Int: OpenPublish?] = [:]
+    private var changes: [Int: (publish: OpenPublish, openJobs: Int, tallies: [Tally: Int])] = [:]
+
+    init(store: InstanceStore) { self.store = store }
+
+    /// Nil once it has been deleted.
+    mutating func publish(number: Int) throws(StorageError) -> OpenPublish? {
+        if let known = loaded[number] { return known }
+        let publish = try store.publishes.record(number: number).flatMap { record in
+            (try? Publish(id: record.id, request: record.request, in: store.instance)).map {
+                OpenPublish(number: number, createdUnixMilliseconds: record.createdUnixMilliseconds, content: $0)
+            }
+        }
+        loaded[number] = publish
+        return publish
+    }
+
+    mutating func queueFirstDevices(of publish: OpenPublish, on gateway: GatewayName) throws(StorageError) {
+        let devices = try publish.content.audience.devices(
+            on: gateway, from: 0, limit: Self.promptDeviceCount + 1, in: store)
+        guard devices.count <= Self.promptDeviceCount else {
+            return try queue(.page(from: 0), of: publish, in: .pushes(gateway, .bulk))
+        }
+        for device in devices { try queue(.push(device: device), of: publish, in: .pushes(gateway, .prompt)) }
+    }
+
+    mutating func queuePage(from first: Int, of publish: OpenPublish, on gateway: GatewayName) throws(StorageError) {
+        let devices = try publish.content.audience.devices(
+            on: gateway, from: first, limit: Self.pageDeviceCount, in: store)
+        for device in devices { try queue(.push(device: device), of: publish, in: .pushes(gateway, .bulk)) }
+        guard devices.count == Self.pageDeviceCount, let last = devices.last else { return }
+        try queue(.page(from: last + 1), of: publish, in: .pushes(gateway, .bulk))
+    }
+
+    mutating func queue(_ step: PushJob.Step, of publish: OpenPublish, in pool: InstanceStore.PoolName)
+        throws(StorageError)
+    {
+        try store.schedule(PushJob(publish: publish.number, step: step).payload, in: pool)
+        changes[publish.number, default: (publish, 0, [:])].openJobs += 1
+    }
+
+    mutating func finishJob(of publish: OpenPublish) {
+        changes[publish.number, default: (publish, 0, [:])].openJobs -= 1
+    }
+
+    /// Without a failure, the gateway has accepted it.
+    mutating func finishPush(of publish: OpenPublish, to device: Device, failure: String?) throws(StorageError) {
+        let tally = Tally(
+            platform: device.registration.gateway.platform.rawValue, kind: failure == nil ? .accepted : .failed,
+            reason: failure ?? "")
+        changes[publish.number, default: (publish, 0, [:])].tallies[tally, default: 0] += 1
+        finishJob(of: publish)
+        guard case .users = publish.content.audience, let user = device.userID,
+            store.instance.hasWebhook(for: .publishToUsersAttempt)
+        else { return }
+        try store.publishes.mark(user, as: tally.kind, in: publish.number)
+    }
+
+    func save() throws(StorageError) {
+        for (number, change) in changes {
+            for (tally, count) in change.tallies { try store.publishes.add(count, to: tally, of: number) }
+            if try store.publishes.adjustOpenJobs(of: number, by: change.openJobs) {
+                try store.announceEnd(of: change.publish)
+            }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+import BelfryCore
+
+/// One step of a publish, as it waits in a pool.
+///
+/// A start queues the first devices of each gateway. Where there are more it also queues a page, which in its turn
+/// queues the next devices and the next page. So a broadcast of any size has one page in the queue at a time.
+struct PushJob: Equatable {
+    enum Step: Equatable {
+        case start
+        case page(from: Int)
+        case push(device: Int)
+    }
+
+    let publish: Int
+    let step: Step
+}
+
+extension PushJob {
+    var payload: Bytes {
+        switch step {
+        case .start: Bytes("start \(publish) 0".utf8)
+        case .page(let first): Bytes("page \(publish) \(first)".utf8)
+        case .push(let device): Bytes("push \(publish) \(device)".utf8)
+        }
+    }
+
+    init?(payload: Bytes) {
+        let words = payload.split(separator: .space)
+        guard words.count == 3, let publish = words[1].decimalValue, let device = words[2].decimalValue else {
+            return nil
+        }
+        switch words[0] {
+        case "start": self.init(publish: publish, step: .start)
+        case "page": self.init(publish: publish, step: .page(from: device))
+        case "push": self.init(publish: publish, step: .push(device: device))
+        default: return nil
+        }
+    }
+}

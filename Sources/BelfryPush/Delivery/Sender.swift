@@ -1,0 +1,161 @@
+import BelfryCore
+import BelfryLogging
+import BelfryOutbound
+import BelfryStorage
+import BelfrySystem
+
+/// Handles the jobs of one gateway, and acts on its answers. Both of the gateway's pools share it.
+final class Sender: JobHandler {
+    struct Attempt {
+        let publish: OpenPublish
+        let device: Device
+    }
+
+    private let name: GatewayName
+    /// Nil without credentials.
+    private let gateway: (any Gateway)?
+    private let instance: Instance
+    private unowned let outbox: Outbox
+    private let log: Logger
+    private var breaker = Breaker()
+    private var warnings = RateLimiter()
+
+    init(name: GatewayName, gateway: (any Gateway)?, instance: Instance, outbox: Outbox, log: Logger) {
+        (self.name, self.gateway, self.instance, self.outbox, self.log) = (name, gateway, instance, outbox, log)
+    }
+
+    /// Web Push is many services, so one's failure says nothing of the next, and each may need a descriptor of its own.
+    private var isOneService: Bool { name != .web }
+
+    var width: Int { !isOneService ? 100 : breaker.isWorking || gateway == nil ? 500 : 1 }
+    var pausedUntil: Instant { breaker.pausedUntil }
+
+    func begin(_ jobs: [PooledJob]) throws(StorageError) -> [Int: Attempt] {
+        var progress = Progress(store: try InstanceStore(instance, outbox: outbox))
+        var attempts: [Int: Attempt] = [:]
+        for claimed in jobs {
+            guard let job = PushJob(payload: claimed.payload), let publish = try progress.publish(number: job.publish)
+            else { continue }
+            if case .page(let first) = job.step { try progress.queuePage(from: first, of: publish, on: name) }
+            // A device is looked up for each attempt, so one that has been deleted gets nothing more.
+            guard case .push(let number) = job.step, let device = try progress.store.devices.device(number: number)
+            else {
+                progress.finishJob(of: publish)
+                continue
+            }
+            if let obstacle = obstacle(to: publish) {
+                try progress.finishPush(of: publish, to: device, failure: obstacle)
+            } else {
+                attempts[claimed.id] = Attempt(publish: publish, device: device)
+            }
+        }
+        try progress.save()
+        return attempts
+    }
+
+    private func obstacle(to publish: OpenPublish) -> String? {
+        guard gateway != nil else {
+            return instance.missingCredentials(for: name.platform) ?? "the VAPID key is damaged"
+        }
+        return age(of: publish) > instance.settings.expiryTime ? "it could not be sent within expiry_seconds" : nil
+    }
+
+    private func age(of publish: OpenPublish) -> Duration {
+        .milliseconds(WallClock.unixMilliseconds - publish.createdUnixMilliseconds)
+    }
+
+    func send(_ attempt: Attempt, with client: HTTPClient, completion: @escaping (Verdict) -> Void) {
+        gateway?.send(attempt.publish.content, to: attempt.device, with: client) { verdict in
+            self.note(verdict)
+            completion(verdict)
+        }
+    }
+
+    private func note(_ verdict: Verdict) {
+        let now = Instant.now
+        if isOneService { breaker.note(verdict, at: now) }
+        var problem: String?
+        switch verdict {
+        case .accepted, .deadToken, .wrongEnvironment:
+            break
+        case .refused(let reason), .tryLater(let reason, _), .badCredentials(let reason):
+            if verdict != .refused(reason) { problem = reason }
+            guard warnings.admit(perSecond: 1, at: now) else { break }
+            let fields: LogRecord.Fields = ["instance": instance.id, "gateway": name.rawValue, "reason": reason]
+            if case .badCredentials = verdict {
+                log.error("a gateway refuses the credentials", fields)
+            } else {
+                log.warning("cannot push", fields)
+            }
+        }
+        instance.problems.withLock { $0[name] = problem }
+    }
+
+    func settle(_ attempts: [(job: PooledJob, attempt: Attempt, ending: Verdict)]) throws(StorageError) -> [Int:
+        Duration]
+    {
+        var progress = Progress(store: try InstanceStore(instance, outbox: outbox))
+        var retries: [Int: Duration] = [:]
+        for (job, attempt, verdict) in attempts {
+            retries[job.id] = try settle(attempt, verdict, tries: job.attempts, in: &progress)
+        }
+        try progress.save()
+        return retries
+    }
+
+    /// Returns how long to wait before another try.
+    private func settle(_ attempt: Attempt, _ verdict: Verdict, tries: Int, in progress: inout Progress)
+        throws(StorageError) -> Duration?
+    {
+        let (publish, device, devices) = (attempt.publish, attempt.device, progress.store.devices)
+        var failure: String?
+        switch verdict {
+        case .accepted:
+            if !device.registration.isGatewayCertain { try devices.confirm(name, for: device) }
+        case .refused(let reason):
+            failure = reason
+        case .wrongEnvironment where name == .apns && !device.registration.isGatewayCertain:
+            try progress.queue(.push(device: device.number), of: publish, in: .pushes(.apnsSandbox, .prompt))
+            progress.finishJob(of: publish)
+            return nil
+        case .wrongEnvironment:
+            try devices.delete(device, unlessRegisteredAfter: .max)
+            failure = "APNs answered 400 BadDeviceToken"
+        case .deadToken(let reason, let since):
+            try devices.delete(device, unlessRegisteredAfter: since ?? .max)
+            failure = reason
+        case .badCredentials:
+            // The breaker does the waiting, and ends it as soon as new credentials are loaded.
+            return .zero
+        case .tryLater(let reason, let least):
+            let backoff = min(Duration.seconds(1 << min(tries - 1, 10)), .seconds(900)) * Double.random(in: 0.75...1)
+            let delay = max(backoff, least ?? .zero)
+            let lifetime = min(
+                instance.settings.expiryTime, publish.content.lifetime(on: name.platform) ?? .seconds(Int32.max))
+            if age(of: publish) + delay <= lifetime { return delay }
+            failure = reason
+        }
+        try progress.finishPush(of: publish, to: device, failure: failure)
+        return nil
+    }
+}
+
+extension DeviceTable {
+    /// A device that has registered again since the push was sent is left as it now is.
+    private func unchanged(_ device: Device) throws(StorageError) -> Device? {
+        try self.device(number: device.number).flatMap {
+            $0.registeredUnixMilliseconds == device.registeredUnixMilliseconds ? $0 : nil
+        }
+    }
+
+    fileprivate func confirm(_ gateway: GatewayName, for device: Device) throws(StorageError) {
+        guard let device = try unchanged(device) else { return }
+        var registration = device.registration
+        (registration.gateway, registration.isGatewayCertain) = (gateway, true)
+        try update(device, to: registration, now: device.registeredUnixMilliseconds)
+    }
+
+    fileprivate func delete(_ device: Device, unlessRegisteredAfter time: Int) throws(StorageError) {
+        if let device = try unchanged(device), device.registeredUnixMilliseconds <= time { try delete(device) }
+    }
+}

@@ -1,0 +1,81 @@
+import BelfryBroker
+import BelfryCore
+import BelfryCrypto
+import BelfryJSON
+import BelfryStorage
+import BelfrySystem
+import Synchronization
+
+/// Why an app's push settings cannot be used.
+package struct PushSetupError: Error, CustomStringConvertible {
+    package let description: String
+}
+
+/// One app's Beams instance, with the keys that its settings name.
+package final class Instance: Sendable {
+    let settings: PushSettings
+    let apnsKey: PrivateKey?
+    let serviceAccount: ServiceAccount?
+    /// What is wrong with each gateway at the moment.
+    let problems = Mutex<[GatewayName: String]>([:])
+    private let keyFiles: [Bytes?]
+
+    var id: String { settings.instanceID }
+
+    fileprivate init(_ settings: PushSettings) throws(PushSetupError) {
+        let (apnsFile, fcmFile) = (settings.apns?.keyFile, settings.fcm?.serviceAccountFile)
+        (self.settings, keyFiles) = (settings, [try Self.read(apnsFile), try Self.read(fcmFile)])
+        apnsKey = keyFiles[0].flatMap(PrivateKey.init(pem:))
+        if let apnsFile, apnsKey?.kind != .p256 {
+            throw PushSetupError(
+                description: "\(apnsFile) is not a .p8 key: expected a P-256 private key in PEM, without a passphrase")
+        }
+        do { serviceAccount = try keyFiles[1].map(ServiceAccount.init) } catch {
+            throw PushSetupError(description: "\(fcmFile ?? "") is not a Firebase service account's key: \(error)")
+        }
+    }
+
+    private static func read(_ path: String?) throws(PushSetupError) -> Bytes? {
+        guard let path else { return nil }
+        do {
+            let contents = try Files.read(path, maxBytes: 1 << 20)
+            let byteOrderMark: Bytes = [0xef, 0xbb, 0xbf]
+            return contents.starts(with: byteOrderMark) ? Bytes(contents.dropFirst(3)) : contents
+        } catch {
+            throw PushSetupError(description: "cannot read \(path): \(error)")
+        }
+    }
+
+    fileprivate func isSame(as other: Instance) -> Bool { settings == other.settings && keyFiles == other.keyFiles }
+
+    /// Nil when pushes can be sent to the platform.
+    func missingCredentials(for platform: Platform) -> String? {
+        let isMissing = platform == .apns ? apnsKey == nil : platform == .fcm && serviceAccount == nil
+        return isMissing ? "this app's push settings have no \(platform) credentials" : nil
+    }
+}
+
+/// The instances of all apps that have one.
+package struct Instances: Sendable {
+    private var byApp: [ByteString: Instance] = [:]
+    private var appIDs: [ByteString: ByteString] = [:]
+
+    /// Reads the key files. An instance that has not changed stays, and so do its connections and tokens.
+    package init(apps: [AppSettings], replacing earlier: Instances? = nil) throws(PushSetupError) {
+        for app in apps {
+            guard let settings = app.push else { continue }
+            do {
+                let instance = try Instance(settings)
+                byApp[app.id] = earlier?.byApp[app.id].flatMap { $0.isSame(as: instance) ? $0 : nil } ?? instance
+                appIDs[ByteString(instance.id)] = app.id
+            } catch {
+                throw PushSetupError(description: "app \(app.id): \(error)")
+            }
+        }
+    }
+
+    var all: [Instance] { Array(byApp.values) }
+
+    package func instance(of app: App) -> Instance? { byApp[app.settings.id] }
+    func appID(ofInstance id: ByteSlice) -> ByteString? { appIDs[ByteString(id)] }
+}

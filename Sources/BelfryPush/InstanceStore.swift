@@ -1,0 +1,68 @@
+import BelfryCore
+import BelfryCrypto
+import BelfryOutbound
+import BelfryStorage
+import BelfrySystem
+
+/// One instance's part of the database, within one transaction.
+struct InstanceStore {
+    /// The pools of an instance.
+    enum PoolName {
+        case starts
+        case pushes(GatewayName, Urgency)
+        case callbacks
+
+        static func prefix(of instance: Instance) -> String { "push/\(instance.id)/" }
+
+        func text(in instance: Instance) -> String {
+            switch self {
+            case .starts: Self.prefix(of: instance) + "starts"
+            case .pushes(let gateway, let urgency):
+                Self.prefix(of: instance) + gateway.rawValue + "/" + urgency.rawValue
+            case .callbacks: Self.prefix(of: instance) + "callbacks"
+            }
+        }
+    }
+
+    /// Each has a pool of its own, so that a broadcast cannot hold up a push to a few.
+    enum Urgency: String, CaseIterable { case prompt, bulk }
+
+    let instance: Instance
+    private let outbox: Outbox
+    private let record: InstanceTable.Record
+
+    init(_ instance: Instance, outbox: Outbox) throws(StorageError) {
+        (self.instance, self.outbox) = (instance, outbox)
+        record = try outbox.storage.instances.open(instance.id) { PrivateKey().pem }
+    }
+
+    var devices: DeviceTable { record.devices }
+    var interests: InterestTable { record.interests }
+    var publishes: PublishTable { record.publishes }
+    var vapidKey: PrivateKey? { PrivateKey(pem: record.vapidKey) }
+
+    @discardableResult
+    func schedule(_ payload: Bytes, in pool: PoolName, after delay: Duration? = nil) throws(StorageError) -> Int {
+        try outbox.schedule(payload, in: pool.text(in: instance), after: delay)
+    }
+
+    func requireRoom(forPublishes count: Int) throws {
+        let limit = instance.settings.maxOpenPublishes
+        guard try publishes.openCount() + count <= limit else {
+            throw BeamsError(.tooManyRequests, "max_open_publishes (\(limit)) publishes are still being sent.")
+        }
+    }
+
+    /// Returns the id of the job that starts it.
+    @discardableResult
+    func accept(_ publish: Publish, after delay: Duration? = nil) throws(StorageError) -> Int {
+        let number = try publishes.insert(id: publish.id, request: publish.request, now: WallClock.unixMilliseconds)
+        return try schedule(PushJob(publish: number, step: .start).payload, in: .starts, after: delay)
+    }
+
+    /// Takes back the job that would start a publish. Returns nil when it is too late for that.
+    func withdrawStart(job id: Int) throws(StorageError) -> PushJob? {
+        try outbox.storage.pooledJobs.withdraw(id, from: PoolName.starts.text(in: instance)).flatMap(
+            PushJob.init(payload:))
+    }
+}

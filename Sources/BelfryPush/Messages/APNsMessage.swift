@@ -1,0 +1,72 @@
+import BelfryCore
+import BelfryJSON
+import BelfryPusherProtocol
+
+/// The `apns` of a publish, as Apple gets it. All that the publisher wrote passes through.
+struct APNsMessage: Sendable {
+    private static var maxBytes: Int { 4096 }
+
+    let body: Bytes
+    private(set) var headers: [String: String]
+
+    init(_ fields: JSONValue, stamp: Publish.Stamp) throws(Refusal) {
+        let (aps, data) = (try fields.optional("aps", .object), try fields.customData())
+        // An example in Beams' documentation puts the alert here, where no device would show it.
+        let strayAlert = aps?["alert"] == nil ? fields["alert"] : nil
+        let alert = aps?["alert"] ?? strayAlert
+        guard alert.map({ $0.kind == .string || $0.kind == .object }) ?? true else {
+            throw Refusal("The field \"alert\" must be a string or an object.")
+        }
+        _ = try aps?.optional("badge", .number)
+        let isVisible = alert != nil || aps?["badge"] != nil || aps?["sound"] != nil
+        let tracksDelivery = fields["pusher"]?["disable_delivery_tracking"]?.boolean != true
+        // It wakes the app, so that its SDK can report the delivery.
+        let addsWakeUp = tracksDelivery && aps?["content-available"] == nil
+
+        body = JSONWriter.object { json in
+            json.addObject("aps") { json in
+                json.addMembers(of: aps)
+                json.add("alert", ifPresent: strayAlert)
+                if addsWakeUp { json.add("content-available", 1) }
+            }
+            json.addObject("data") { json in
+                json.addMembers(of: data, except: ["pusher"])
+                json.addObject("pusher") { json in
+                    stamp.write(to: &json)
+                    // The iOS SDK looks only at whether this key is there.
+                    if addsWakeUp { json.add("userShouldIgnore", true) }
+                }
+            }
+            json.addMembers(
+                of: fields, except: ["aps", "data", "pusher", "headers"] + (strayAlert == nil ? [] : ["alert"]))
+        }
+        guard body.count <= Self.maxBytes else { throw .tooLarge(body.count, limit: Self.maxBytes) }
+
+        headers = ["apns-push-type": isVisible ? "alert" : "background", "apns-priority": isVisible ? "10" : "5"]
+        guard let extra = try fields.optional("headers", .object) else { return }
+        for (key, value) in extra.members {
+            try setHeader(key.string?.decoded ?? [], to: value.string?.decoded ?? value.raw, isVisible: isVisible)
+        }
+    }
+
+    private mutating func setHeader(_ name: ByteSlice, to value: ByteSlice, isVisible: Bool) throws(Refusal) {
+        let (isValid, expectation) =
+            switch name {
+            case "apns-collapse-id":
+                (
+                    (1...64).contains(value.count) && value.allSatisfy { $0 > 0x20 && $0 < 0x7f },
+                    "1 to 64 ASCII characters without spaces"
+                )
+            case "apns-expiration": (value.decimalValue != nil, "whole seconds since 1970, or 0")
+            case "apns-priority":
+                (
+                    value == "1" || value == "5" || (value == "10" && isVisible),
+                    "1, 5 or, with an alert, a badge or a sound, 10"
+                )
+            default:
+                throw Refusal("The header \(name.quoted) is not apns-collapse-id, apns-expiration or apns-priority.")
+            }
+        guard isValid else { throw Refusal("The header \(name.text) must be \(expectation).") }
+        headers[name.text] = value.text
+    }
+}

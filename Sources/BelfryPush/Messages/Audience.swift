@@ -1,0 +1,75 @@
+import BelfryCore
+import BelfryJSON
+import BelfryPusherProtocol
+import BelfryStorage
+
+/// Who a publish is for.
+enum Audience: Sendable {
+    case interests([ByteString])
+    case users([ByteString])
+
+    private static var maxNameLength: Int { 164 }
+
+    init(interestsIn fields: JSONValue) throws(Refusal) {
+        self = .interests(try Self.names("interests", in: fields, count: 1...100, as: Self.interest))
+    }
+
+    init(usersIn fields: JSONValue) throws(Refusal) {
+        self = .users(try Self.names("users", in: fields, count: 1...1000, as: Self.user))
+    }
+
+    var fieldName: String { if case .users = self { "users" } else { "interests" } }
+
+    var names: [ByteString] {
+        switch self {
+        case .interests(let names), .users(let names): names
+        }
+    }
+
+    /// The numbers of the first devices from this one on, each once however many names it matches.
+    func devices(on gateway: GatewayName, from first: Int, limit: Int, in store: InstanceStore) throws(StorageError)
+        -> [Int]
+    {
+        var page: [Int] = []
+        for name in names {
+            // Once the page is full, only an earlier device can get onto it.
+            let range = first..<(page.count == limit ? page[limit - 1] : .max)
+            let more =
+                switch self {
+                case .interests: try store.interests.numbers(with: name, on: gateway, in: range, limit: limit)
+                case .users: try store.devices.numbers(ofUser: name, on: gateway, in: range, limit: limit)
+                }
+            if !more.isEmpty { page = page.isEmpty ? more : Array(Set(page + more).sorted().prefix(limit)) }
+        }
+        return page
+    }
+
+    // MARK: Names
+
+    /// Without repeats.
+    static func names(
+        _ key: StaticString, in fields: JSONValue, count: ClosedRange<Int>,
+        as check: (ByteSlice) throws(Refusal) -> ByteString
+    ) throws(Refusal) -> [ByteString] {
+        let items = try fields.optional(key, .array).map { Array($0.elements.prefix(count.upperBound + 1)) }
+        guard let texts = items?.compactMap(\.string), texts.count == items?.count, count.contains(texts.count) else {
+            throw Refusal("The field \"\(key)\" must be a list of \(count.lowerBound) to \(count.upperBound) strings.")
+        }
+        var seen = Set<ByteString>()
+        return try texts.map { text throws(Refusal) in try check(text.decoded) }.filter { seen.insert($0).inserted }
+    }
+
+    static func interest(_ name: ByteSlice) throws(Refusal) -> ByteString {
+        guard (1...maxNameLength).contains(name.count),
+            name.allSatisfy({ $0.isAlphanumeric || "_-=@,.;".utf8.contains($0) })
+        else {
+            throw Refusal(
+                "The interest \(name.quoted) must have 1 to \(maxNameLength) of the letters, the digits and _ - = @ , . ;"
+            )
+        }
+        return ByteString(name)
+    }
+
+    /// Beams' own limit is 164. Belfry's is that of Channels, so that any signed-in user can have devices.
+    static func user(_ id: ByteSlice) throws(Refusal) -> ByteString { try Member.id(from: id, in: "the request") }
+}

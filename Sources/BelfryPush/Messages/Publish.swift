@@ -1,0 +1,109 @@
+import BelfryCore
+import BelfryCrypto
+import BelfryHTTP
+import BelfryJSON
+import BelfryPusherProtocol
+
+/// One notification: who gets it, and the message for each platform. Whatever a gateway would refuse for its form is
+/// refused here, while the publisher is still listening.
+final class Publish: Sendable {
+    /// What the SDKs on a device need in order to report on a push.
+    struct Stamp {
+        let instanceID: String
+        let publishID: ByteString
+
+        func write(to json: inout JSONWriter) {
+            json.add("instanceId", instanceID)
+            json.add("publishId", publishID)
+        }
+    }
+
+    let id: ByteString
+    /// What is stored, and read again for each page of devices.
+    let request: Bytes
+    let audience: Audience
+    let webhookURL: String?
+    let apns: APNsMessage?
+    let fcm: FCMMessage?
+    let web: WebMessage?
+
+    /// A new one.
+    convenience init(to audience: Audience, payloads: JSONValue, webhookURL: JSONValue? = nil, in instance: Instance)
+        throws(Refusal)
+    {
+        let request = JSONWriter.object { json in
+            json.addArray(audience.fieldName, audience.names)
+            json.add("webhookUrl", ifPresent: webhookURL)
+            json.add("apns", ifPresent: payloads["apns"])
+            json.add("fcm", ifPresent: payloads["fcm"] ?? payloads["gcm"])
+            json.add("web", ifPresent: payloads["web"])
+        }
+        try self.init(id: ByteString("pubid-" + .randomUUID()), request: request, in: instance)
+        guard !platforms.isEmpty else { throw Refusal("At least one of \"apns\", \"fcm\" and \"web\" is required.") }
+        let obstacles = platforms.compactMap(instance.missingCredentials)
+        guard obstacles.count < platforms.count else {
+            throw Refusal("Nothing can be sent: \(obstacles.joined(separator: ", and ")).")
+        }
+    }
+
+    init(id: ByteString, request: Bytes, in instance: Instance) throws(Refusal) {
+        let fields = try JSONValue(object: request[...], named: "the publish")
+        let stamp = Stamp(instanceID: instance.id, publishID: id)
+        func message<Message>(_ name: StaticString, _ make: (JSONValue, Stamp) throws(Refusal) -> Message)
+            throws(Refusal) -> Message?
+        {
+            guard let payload = try fields.optional(name, .object) else { return nil }
+            do { return try make(payload, stamp) } catch { throw Refusal("\(name): \(error)") }
+        }
+        (self.id, self.request) = (id, request)
+        audience =
+            if fields["users"] == nil { try Audience(interestsIn: fields) } else { try Audience(usersIn: fields) }
+        (apns, fcm, web) = (
+            try message("apns", APNsMessage.init), try message("fcm", FCMMessage.init),
+            try message("web", WebMessage.init)
+        )
+        let url = try fields.optionalString("webhookUrl")?.decoded
+        webhookURL = url.flatMap(HTTPURL.init)?.text
+        guard url == nil || webhookURL != nil else {
+            throw Refusal("The webhook's URL must be http:// or https://, in ASCII.")
+        }
+    }
+
+    var platforms: [Platform] {
+        [apns.map { _ in .apns }, fcm.map { _ in .fcm }, web.map { _ in .web }].compactMap { $0 }
+    }
+
+    /// For how long the publisher thinks the message worth delivering, if they said.
+    func lifetime(on platform: Platform) -> Duration? {
+        (platform == .fcm ? fcm?.lifetimeSeconds : platform == .web ? web?.lifetimeSeconds : nil).map { .seconds($0) }
+    }
+}
+
+extension JSONValue {
+    /// Four weeks is the most that FCM and Beams allow.
+    static var maxLifetimeSeconds: Int { 2_419_200 }
+
+    func lifetimeSeconds() throws(Refusal) -> Int? {
+        guard let value = self["time_to_live"] else { return nil }
+        guard let seconds = value.integer, (0...Self.maxLifetimeSeconds).contains(seconds) else {
+            throw Refusal(
+                "The field \"time_to_live\" must be a whole number of seconds from 0 to \(Self.maxLifetimeSeconds).")
+        }
+        return seconds
+    }
+
+    /// The publisher's own `data`, to which Belfry adds.
+    func customData() throws(Refusal) -> JSONValue? {
+        let data = try optional("data", .object)
+        guard data?["pusher"] == nil else { throw Refusal("The key \"pusher\" in \"data\" is reserved.") }
+        return data
+    }
+
+    var hasMembers: Bool { members.contains { _ in true } }
+}
+
+extension Refusal {
+    static func tooLarge(_ bytes: Int, limit: Int) -> Refusal {
+        Refusal("With the ids that Belfry adds, the payload has \(bytes) bytes. The gateway takes \(limit).")
+    }
+}

@@ -1,0 +1,63 @@
+import BelfryBroker
+import BelfryCore
+import BelfryHTTP
+import BelfryPush
+import BelfryPusherProtocol
+import BelfryTransport
+
+/// Socket if it answers, push if not. The pushes go to disk first, so that a failure there publishes nothing.
+struct TriggerWithPush {
+    private let trigger: Trigger
+    private let app: App
+    private let instance: Instance
+    /// By the index of their item.
+    private let pushes: [(item: Int, push: BackupPush)]
+    private let context: WorkerContext
+    private let connection: HTTPConnection
+
+    init(_ trigger: Trigger, in app: App, context: WorkerContext, connection: HTTPConnection) throws(HTTPError) {
+        guard let instance = context.policy.instances.instance(of: app) else {
+            throw HTTPError(.badRequest, "The trigger has a \"push\", but this app has no push settings.")
+        }
+        var pushes: [(Int, BackupPush)] = []
+        for (index, item) in trigger.items.enumerated() {
+            guard let payloads = item.push else { continue }
+            do { pushes.append((index, try BackupPush(payloads, to: item.channel.userID, in: instance))) } catch {
+                throw HTTPError(.badRequest, "push: \(error)")
+            }
+        }
+        (self.trigger, self.app, self.instance, self.pushes) = (trigger, app, instance, pushes)
+        (self.context, self.connection) = (context, connection)
+    }
+
+    func start() {
+        // A shutdown must not send the clients away before this event has reached them.
+        context.node.publishers.acquire()
+        let bound = WorkerBound(self, to: context)
+        context.node.push.hold(pushes.map(\.push), in: instance) { result in bound.perform { $0.publish(given: result) }
+        }
+    }
+
+    private func publish(given result: Result<[Int], HTTPError>) {
+        let tickets: [Int: Int]
+        do { tickets = Dictionary(uniqueKeysWithValues: zip(pushes.map(\.item), try result.get())) } catch {
+            return finish(with: HTTPResponse(error))
+        }
+        let publications = trigger.items.enumerated().map { index, item in
+            Publication(
+                item.event, on: item.channel, in: app, from: .backend(excluding: item.excluded),
+                probe: tickets[index].map { Probe(ticket: $0, at: context.loop.now) })
+        }
+        context.hub.sequencer.publish(publications) { infos in
+            for (index, ticket) in tickets where infos[index].subscriptionCount == 0 {
+                context.node.push.sendNow(ticket: ticket, in: instance)
+            }
+            finish(with: HTTPResponse(json: trigger.reply(infos, publishIDs: pushes.map(\.push.publishID))))
+        }
+    }
+
+    private func finish(with response: HTTPResponse) {
+        connection.respond(response)
+        context.node.finishPublishing()
+    }
+}

@@ -1,0 +1,133 @@
+import BelfryCore
+
+package struct PublishRecord: Sendable {
+    package let number: Int
+    package let id: ByteString
+    package let createdUnixMilliseconds: Int
+    /// The publish is over when this is 0.
+    package let openJobCount: Int
+    /// It ended before any push was sent.
+    package let wasWithdrawn: Bool
+    package let request: Bytes
+}
+
+/// Something that is counted for a publish.
+package struct Tally: Hashable, Sendable {
+    /// The names are stored.
+    package enum Kind: String, Sendable { case accepted, failed, delivered, opened }
+
+    package let platform: String
+    package let kind: Kind
+    package let reason: String
+
+    package init(platform: String, kind: Kind, reason: String = "") {
+        (self.platform, self.kind, self.reason) = (platform, kind, reason)
+    }
+}
+
+/// One instance's publishes, and what became of them.
+package struct PublishTable {
+    let connection: SQLiteConnection
+    let instance: Int
+
+    private static let select = "SELECT number, id, created_ms, open_jobs, was_withdrawn, request FROM publishes"
+    private static let byNumber = select + " WHERE instance = ? AND number = ?"
+    private static let byID = select + " WHERE instance = ? AND id = ?"
+    private static let newest = select + " WHERE instance = ? ORDER BY created_ms DESC, number DESC LIMIT ?"
+
+    private static func record(_ row: SQLiteStatement.Row) -> PublishRecord {
+        PublishRecord(
+            number: row.integer(0), id: ByteString(row.blob(1)[...]), createdUnixMilliseconds: row.integer(2),
+            openJobCount: row.integer(3), wasWithdrawn: row.integer(4) != 0, request: row.blob(5))
+    }
+
+    package func record(number: Int) throws(StorageError) -> PublishRecord? {
+        try connection.rows(Self.byNumber, instance, number, as: Self.record).first
+    }
+
+    package func record(id: ByteString) throws(StorageError) -> PublishRecord? {
+        try connection.rows(Self.byID, instance, id, as: Self.record).first
+    }
+
+    package func newest(limit: Int) throws(StorageError) -> [PublishRecord] {
+        try connection.rows(Self.newest, instance, limit, as: Self.record)
+    }
+
+    package func openCount() throws(StorageError) -> Int {
+        try connection.integer("SELECT open_publish_count FROM instances WHERE number = ?", instance) ?? 0
+    }
+
+    // MARK: Life cycle
+
+    /// It begins with one open job. Returns its number.
+    package func insert(id: ByteString, request: Bytes, now: Int) throws(StorageError) -> Int {
+        try adjustOpenCount(by: 1)
+        let sql = "INSERT INTO publishes (instance, id, created_ms, request) VALUES (?, ?, ?, ?) RETURNING number"
+        return try connection.integer(sql, instance, id, now, request) ?? 0
+    }
+
+    /// Returns true when that ended the publish.
+    package func adjustOpenJobs(of number: Int, by change: Int) throws(StorageError) -> Bool {
+        let sql =
+            "UPDATE publishes SET open_jobs = open_jobs + ? WHERE number = ? AND open_jobs > 0 RETURNING open_jobs"
+        guard try connection.integer(sql, change, number) == 0 else { return false }
+        try adjustOpenCount(by: -1)
+        return true
+    }
+
+    /// Its only job must have been withdrawn.
+    package func markWithdrawn(_ number: Int) throws(StorageError) {
+        try connection.execute("UPDATE publishes SET was_withdrawn = 1 WHERE number = ?", number)
+        _ = try adjustOpenJobs(of: number, by: -1)
+    }
+
+    /// Returns how many it deleted.
+    package func delete(createdBefore cutoff: Int, limit: Int) throws(StorageError) -> Int {
+        let sql = """
+            DELETE FROM publishes WHERE number IN (SELECT number FROM publishes WHERE instance = ? AND created_ms < ? LIMIT ?)
+            RETURNING open_jobs
+            """
+        let wereOpen = try connection.rows(sql, instance, cutoff, limit) { $0.integer(0) > 0 }
+        if wereOpen.contains(true) { try adjustOpenCount(by: -wereOpen.count { $0 }) }
+        return wereOpen.count
+    }
+
+    private func adjustOpenCount(by change: Int) throws(StorageError) {
+        try connection.execute(
+            "UPDATE instances SET open_publish_count = open_publish_count + ? WHERE number = ?", change, instance)
+    }
+
+    // MARK: Outcomes
+
+    /// These do nothing for a publish that has been deleted.
+    package func add(_ count: Int, to tally: Tally, of number: Int) throws(StorageError) {
+        let sql = """
+            INSERT INTO tallies (publish, platform, kind, reason, count) SELECT number, ?, ?, ?, ? FROM publishes WHERE number = ?
+            ON CONFLICT (publish, platform, kind, reason) DO UPDATE SET count = tallies.count + excluded.count
+            """
+        try connection.execute(sql, tally.platform, tally.kind.rawValue, tally.reason, count, number)
+    }
+
+    /// Notes that something happened to one user or device. Returns false when that was known.
+    @discardableResult
+    package func mark(_ subject: ByteString, as kind: Tally.Kind, in number: Int) throws(StorageError) -> Bool {
+        let sql =
+            "INSERT INTO marks (publish, kind, subject) SELECT number, ?, ? FROM publishes WHERE number = ? ON CONFLICT DO NOTHING"
+        return try connection.execute(sql, kind.rawValue, subject, number) == 1
+    }
+
+    package func tallies(of number: Int) throws(StorageError) -> [(tally: Tally, count: Int)] {
+        let sql =
+            "SELECT platform, kind, reason, count FROM tallies WHERE publish = ? ORDER BY count DESC, platform, reason"
+        return try connection.rows(sql, number) { row in
+            Tally.Kind(rawValue: row.text(1)).map {
+                (Tally(platform: row.text(0), kind: $0, reason: row.text(2)), row.integer(3))
+            }
+        }.compactMap { $0 }
+    }
+
+    package func subjects(marked kind: Tally.Kind, in number: Int) throws(StorageError) -> Set<ByteString> {
+        let sql = "SELECT subject FROM marks WHERE publish = ? AND kind = ?"
+        return Set(try connection.rows(sql, number, kind.rawValue) { ByteString($0.blob(0)[...]) })
+    }
+}
