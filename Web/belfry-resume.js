@@ -12,10 +12,8 @@
    * @typedef {object} Position
    * @property {string} [socketID] The connection that was acknowledged last.
    * @property {{token: string, offset: number}} [resume] Absent if the server gave no token.
-   * @property {boolean} [awaitsCache] A recovered subscriber is not sent the cached event, so it must have that first.
    */
 
-  const CACHE_CHANNEL = /^(private-|private-encrypted-|presence-)?cache-/;
   const HOOKED = Symbol.for("belfry.resume");
 
   /**
@@ -42,8 +40,7 @@
     pusher.send_event = (event, data, channel) => {
       if (event !== "pusher:subscribe") return send.call(pusher, event, data, channel);
       watchConnection();
-      const position = positions.get(data.channel);
-      const resume = position?.resume && !position.awaitsCache ? position.resume : {};
+      const resume = positions.get(data.channel)?.resume ?? {};
       return send.call(pusher, event, { ...data, resume }, channel);
     };
 
@@ -89,15 +86,10 @@
       const position = positions.get(channel.name);
       if (position?.socketID === socketID) {
         // This includes the bare acknowledgement of a repeated subscription, which must not cost the token.
-        position.awaitsCache = false;
         if (position.resume && message.offset !== undefined) position.resume.offset = message.offset;
       } else if (message.event === "pusher_internal:subscription_succeeded") {
         const answer = message.resume;
-        positions.set(channel.name, {
-          socketID,
-          resume: answer && { token: answer.token, offset: answer.offset },
-          awaitsCache: !answer?.recovered && CACHE_CHANNEL.test(channel.name),
-        });
+        positions.set(channel.name, { socketID, resume: answer && { token: answer.token, offset: answer.offset } });
         if (position && !answer?.recovered) reportGap(channel);
         if (channel.name.startsWith("private-encrypted-") && claim(channel)) watchDecryption(channel);
       }

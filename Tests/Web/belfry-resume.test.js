@@ -148,16 +148,14 @@ test("A position outlasts refusals by the auth endpoint and by the server", asyn
   assert.deepEqual(scene.gaps, []);
 });
 
-test("A cache channel that was cut off before its cached event starts afresh", async (t) => {
-  const { scene } = await subscribed(t, "private-cache-ride");
+test("A cache channel tells the server whether it has had the cached event", async (t) => {
+  const { scene } = await subscribed(t, "cache-ride");
   await scene.reconnect();
-  assert.deepEqual(await scene.acknowledge(fresh("B", 40)), {});
-  scene.send("pusher:cache_miss", { channel: "private-cache-ride" });
-  for (const [held, given] of ["BC", "CD"]) {
-    await scene.reconnect();
-    assert.deepEqual(await scene.acknowledge(recovered(given, 40)), { token: held, offset: 40 });
-  }
-  assert.deepEqual(scene.gaps, ["private-cache-ride"]);
+  assert.deepEqual(await scene.acknowledge(fresh("B", 40)), { token: "A", offset: 40 });
+  scene.publish("cache-ride", 41);
+  await scene.reconnect();
+  assert.deepEqual(await scene.acknowledge(recovered("C", 41)), { token: "B", offset: 41 });
+  assert.deepEqual(scene.gaps, ["cache-ride"]);
 });
 
 test("An encrypted event is a gap only if a new key does not open it either", async (t) => {
