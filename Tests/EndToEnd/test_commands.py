@@ -65,7 +65,8 @@ def succeeded(result):
 
 def failed(result):
     assert (result.returncode, result.stdout) == (1, "")
-    assert result.stderr.splitlines()[-1].startswith("belfry: ")
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("belfry: ")
     return result.stderr
 
 

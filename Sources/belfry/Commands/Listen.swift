@@ -82,6 +82,9 @@ private struct Listener: Sendable {
                 printNotice("reconnecting: \(cause)")
             case .subscriptionFailed(let error, let channel):
                 throw Failure("cannot \(channel.map { "subscribe to \($0)" } ?? "sign in"): \(error)")
+            case .error(.refused):
+                // The failed subscription or the closed connection follows, and says it better.
+                break
             case .error(let error):
                 printNotice(error.description)
             default:
