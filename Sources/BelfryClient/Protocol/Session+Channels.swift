@@ -20,13 +20,13 @@ extension Session {
         // Some messages are still on their way when a subscription ends.
         guard subscriptions[topic]?.isKnownToServer == true else { return }
         func publish(_ update: Update) { actions.append(.publish(update, on: topic)) }
+        if let offset = message.offset { subscriptions[topic]?.position?.offset = offset }
 
         switch message.name {
         case "pusher_internal:subscription_succeeded":
             acknowledged(topic, channel: channel, message)
         case "pusher:subscription_error", "pusher_internal:subscription_error":
-            // This explains the `pusher:error` that came before it.
-            for other in subscriptions.keys { subscriptions[other]?.suspicion = nil }
+            withdrawLatestSuspicion()
             fail(topic, .refused(code: message.complaint.code, reason: message.complaint.reason), at: now)
         case "pusher:error":
             let error = BelfryError.refused(code: message.complaint.code, reason: message.complaint.reason)
@@ -47,7 +47,6 @@ extension Session {
         case "pusher:cache_miss":
             publish(.cacheMiss(channel: channel))
         default:
-            if let offset = message.offset { subscriptions[topic]?.position?.offset = offset }
             publish(.event(message.event(on: channel)))
         }
         if subscriptions[topic]?.roster.byteCount ?? 0 > options.maxBufferedBytes {

@@ -54,15 +54,6 @@ extension Session {
         for (topic, subscription) in subscriptions where subscription.phase == .waiting { start(topic, at: now) }
     }
 
-    /// Pusher refuses a request with an error that does not say which. So each one that is under way is taken as
-    /// refused, unless it is acknowledged soon after.
-    mutating func suspectRequests(of error: BelfryError, at now: Instant) {
-        for (topic, subscription) in subscriptions where subscription.isRequested && subscription.suspicion == nil {
-            subscriptions[topic]?.suspicion = (error, now + Self.errorEcho)
-            noteDeadline(of: topic)
-        }
-    }
-
     mutating func checkSubscriptions(at now: Instant) {
         guard isDue(earliestDeadline, at: now) else { return }
         earliestDeadline = nil
@@ -108,7 +99,7 @@ extension Session {
         case .requested:
             let error = subscription.suspicion?.error ?? .timedOut("the server did not answer a subscription in time")
             // Asking again on the same connection could bring two answers, and events twice.
-            if subscription.hasEverSucceeded, subscription.suspicion == nil { return lost(error, at: now) }
+            if subscription.hasEverSucceeded, subscription.suspicion?.deadline == nil { return lost(error, at: now) }
             fail(topic, error, at: now)
         }
     }
@@ -128,7 +119,7 @@ extension Session {
         noteDeadline(of: topic)
     }
 
-    private mutating func noteDeadline(of topic: Topic) {
+    mutating func noteDeadline(of topic: Topic) {
         guard let deadline = subscriptions[topic]?.deadline else { return }
         earliestDeadline = min(deadline, earliestDeadline ?? deadline)
     }

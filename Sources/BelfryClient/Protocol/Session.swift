@@ -38,6 +38,10 @@ struct Session: Sendable {
     var subscriptions: [Topic: Subscription] = [:]
     var userID: String?
     var lastTicket = 0
+    /// On this connection.
+    var pingCount = 0
+    var pongCount = 0
+    var latestRefusal: BelfryError?
     /// No subscription has an earlier deadline.
     var earliestDeadline: Instant?
     var actions: [Action] = []
@@ -125,7 +129,7 @@ struct Session: Sendable {
         case .wait(let until):
             next = until
         case .ping(let until):
-            actions.append(.send(.pusherPing))
+            ping()
             next = until
         case .giveUp, nil:
             lost(.timedOut("the server did not answer a ping"), at: now)
@@ -145,7 +149,7 @@ struct Session: Sendable {
         switch message.name {
         case "pusher:connection_established": greeted(message, at: now)
         case "pusher:ping": actions.append(.pong(.pusherPong))
-        case "pusher:pong": break
+        case "pusher:pong": receivedPong(at: now)
         case "pusher:error": complained(message, at: now)
         case "pusher:signin_success": signedIn(message, at: now)
         default:
@@ -170,19 +174,22 @@ struct Session: Sendable {
     private mutating func complained(_ message: Incoming, at now: Instant) {
         let (code, reason) = message.complaint
         let closing = BelfryError.closed(code: code, reason: reason)
-        if closing.closeCode != nil {
+        if let closeCode = closing.closeCode {
             // In place of a greeting, this is the end, whether or not the server goes on to close.
             guard socketID != nil else { return lost(closing, at: now) }
             socket?.notice = (closing, now + Self.errorEcho)
+            // Only a lower code can also be the refusal of a request, such as a sign-in.
+            guard closeCode < 4100 else { return }
         }
         let refusal = BelfryError.refused(code: code, reason: reason)
         report(refusal)
         // Codes from 4300 are about client events and watchlists.
-        if code ?? 0 < 4300 { suspectRequests(of: refusal, at: now) }
+        if code ?? 0 < 4300 { suspectRequests(of: refusal) }
     }
 
     private mutating func hangUp() {
         (socket, userID, earliestDeadline) = (nil, nil, nil)
+        (pingCount, pongCount) = (0, 0)
         for topic in subscriptions.keys { subscriptions[topic]?.phase = .waiting }
         actions.append(.hangUp)
     }

@@ -29,10 +29,18 @@ struct Subscription: Sendable {
         var offset: Int
     }
 
+    /// An error that may have been the answer to the request.
+    struct Suspicion {
+        let error: BelfryError
+        /// Of the ping that was sent after it.
+        let pingNumber: Int
+        /// How long an acknowledgement can disprove it. Nil until that ping is answered.
+        var deadline: Instant?
+    }
+
     var channel: String?
     var phase = Phase.waiting { didSet { suspicion = nil } }
-    /// An error that may have been the answer to the request, and how long an acknowledgement can disprove that.
-    var suspicion: (error: BelfryError, until: Instant)?
+    var suspicion: Suspicion?
     var hasEverSucceeded = false
     var failedAuthorizations = 0
     var position: Position?
@@ -46,7 +54,7 @@ struct Subscription: Sendable {
         switch phase {
         case .waiting, .subscribed: nil
         case .pausing(let until), .authorizing(_, let until): until
-        case .requested(let until): min(until, suspicion?.until ?? until)
+        case .requested(let until): min(until, suspicion?.deadline ?? until)
         }
     }
 }

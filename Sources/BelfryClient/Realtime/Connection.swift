@@ -53,18 +53,22 @@ final class Connection: Sendable {
         change(wakesLine: false) { $0.line === line ? input(&$0.session) : nil }
     }
 
-    func listen(to topic: Topic?) -> UpdateBuffer {
+    func listenToEverything() -> UpdateBuffer {
         let buffer = UpdateBuffer(maxBytes: options.maxBufferedBytes)
-        state.withLock { $0.add(buffer, to: topic) }
+        state.withLock { $0.add(buffer, to: nil) }
         return buffer
     }
 
     /// Gives the session an input, and waits for an update unless the input says that there is no need.
+    ///
+    /// The `reader` starts to listen in the same step, so that the end of an earlier subscription cannot end it.
     func wait(
-        on topic: Topic?, for isAwaited: @escaping @Sendable (Update) -> Bool, unless isDone: (inout Session) -> Bool
+        on topic: Topic?, adding reader: UpdateBuffer? = nil, for isAwaited: @escaping @Sendable (Update) -> Bool,
+        unless isDone: (inout Session) -> Bool
     ) async throws(BelfryError) {
         let buffer = UpdateBuffer(maxBytes: 1, accepting: isAwaited)
         let isDone = change { state in
+            if let reader { state.add(reader, to: topic) }
             state.add(buffer, to: topic)
             return isDone(&state.session)
         }

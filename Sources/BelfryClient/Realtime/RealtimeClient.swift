@@ -34,7 +34,7 @@ public final class RealtimeClient: Sendable {
     public var userID: String? { connection.inspect(\.userID) }
 
     /// All that happens from now on: to the connection, and on every channel.
-    public func updates() -> Updates { Updates(buffer: connection.listen(to: nil), client: self) }
+    public func updates() -> Updates { Updates(buffer: connection.listenToEverything(), client: self) }
 
     /// A handle for a channel. It does nothing until you subscribe.
     public func channel(_ name: String) throws(BelfryError) -> RealtimeChannel {
@@ -66,13 +66,13 @@ public final class RealtimeClient: Sendable {
     }
 
     func subscribe(to topic: Topic) async throws(BelfryError) -> Updates {
-        let updates = Updates(buffer: connection.listen(to: topic), client: self)
-        try await connection.wait(on: topic) { update in
+        let buffer = UpdateBuffer(maxBytes: connection.options.maxBufferedBytes)
+        try await connection.wait(on: topic, adding: buffer) { update in
             if case .subscribed = update { true } else { false }
         } unless: { session in
             session.subscribe(to: topic, at: .now)
             return session.subscriptions[topic]?.phase == .subscribed
         }
-        return updates
+        return Updates(buffer: buffer, client: self)
     }
 }

@@ -29,6 +29,27 @@ extension LiveTests {
             withExtendedLifetime(proxy) {}
         }
 
+        @Test("Cut between the acknowledgement and the cached event, a client gets that event")
+        func cutBeforeCachedEvent() async throws {
+            let server = try await LiveServer()
+            try await server.backend().trigger("price", data: "7", on: "cache-a")
+            let hasCut = Shared(false)
+            let proxy = try Peer.proxy(to: server.port) {
+                { bytes in
+                    guard !hasCut.value, let event = bytes.firstRange(of: "price".utf8) else { return (bytes, false) }
+                    hasCut.update { $0 = true }
+                    return (bytes[..<event.lowerBound], true)
+                }
+            }
+            let updates = try await server.client(url: proxy.url).channel("cache-a").subscribe()
+            #expect(
+                try await updates.read { $0.event != nil } == [
+                    .subscribed(channel: "cache-a"), .subscribed(channel: "cache-a"), .gap(channel: "cache-a"),
+                    .event(.init(channel: "cache-a", name: "price", data: "7")),
+                ])
+            withExtendedLifetime((server, proxy)) {}
+        }
+
         @Test("A graceful restart loses nothing, and a crash leaves a gap", arguments: [SIGTERM, SIGKILL])
         func restart(signal: Int32) async throws {
             let server = try await LiveServer()

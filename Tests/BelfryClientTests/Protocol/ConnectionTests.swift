@@ -30,6 +30,13 @@ struct ConnectionTests {
         }
     }
 
+    @Test("The notice of a restart is no refusal")
+    func restartNotice() {
+        let script = Script.subscribed()
+        script.complain(code: 4200)
+        #expect(script.actions == [])
+    }
+
     @Test("An error in place of the greeting needs no close frame")
     func refusedAtOnce() {
         let script = Script()

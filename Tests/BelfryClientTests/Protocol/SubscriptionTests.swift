@@ -71,10 +71,36 @@ struct SubscriptionTests {
         let script = Script.subscribed(to: "old")
         for channel in ["good", "bad"] { script.subscribe(channel) }
         script.complain(code: nil)
+        script.pong()
         script.acknowledge("good")
         script.wait(.seconds(2))
         #expect(script.failure(of: .channel("bad")) == .refused(code: nil, reason: "No."))
         #expect(Set(script.session.subscriptions.keys) == [.channel("old"), .channel("good")])
+    }
+
+    @Test("A request that the server has not reached yet is not taken as refused", arguments: [10, 31])
+    func refusalBeforeLongReplay(seconds: Int) {
+        let script = Script.subscribed(to: "queued")
+        script.reconnect()
+        script.session.ping()
+        script.complain(code: nil)
+        script.pong()
+        script.wait(.seconds(seconds))
+        #expect(script.sent.count { $0.contains("pusher:ping") } == 2)
+        #expect(script.session.subscriptions[.channel("queued")] != nil)
+    }
+
+    @Test("A refused sign-in is not forgotten over a channel's refusal")
+    func twoRefusals() {
+        let script = Script.subscribed()
+        script.session.subscribe(to: .user, at: script.now)
+        script.authorize()
+        script.subscribe("bad")
+        for code in [4009, nil] { script.complain(code: code) }
+        script.say("pusher:subscription_error", on: "bad")
+        script.pong()
+        script.wait(.seconds(2))
+        #expect(script.failure(of: .user) == .refused(code: 4009, reason: "No."))
     }
 
     @Test("A refusal that names its channel casts no doubt on the others")
@@ -83,6 +109,7 @@ struct SubscriptionTests {
         for channel in ["slow", "bad"] { script.subscribe(channel) }
         script.complain(code: nil)
         script.say("pusher:subscription_error", on: "bad", #""data":{"error":"No.","status":401}"#)
+        script.pong()
         script.wait(.seconds(10))
         #expect(script.failure(of: .channel("bad")) == .refused(code: 401, reason: "No."))
         #expect(script.failure(of: .channel("slow")) == nil)
@@ -144,6 +171,7 @@ struct SubscriptionTests {
             script.say(#"{"event":"pusher:signin_success","data":{"user_data":"{\"id\":\"ann\"}"}}"#)
         } else {
             script.complain(code: 4009)
+            script.pong()
             script.wait(.seconds(2))
         }
         #expect(script.requests.map(\.channel) == [nil, "presence-a"])

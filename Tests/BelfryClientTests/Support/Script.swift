@@ -60,6 +60,8 @@ final class Script {
         say(#"{"event":"pusher:error","data":{"message":"No.","code":\#(code?.description ?? "null")}}"#)
     }
 
+    func pong() { say(#"{"event":"pusher:pong","data":"{}"}"#) }
+
     /// Answers every request for an authorization so far. Stale answers must do no harm.
     func authorize(_ result: Result<Authorization, BelfryError> = .success(Authorization(auth: "k:s"))) {
         for case .authorize(let topic, _, let ticket) in actions {
