@@ -46,7 +46,8 @@ let package = Package(
         module("Assets", uses: ["Core", "Crypto", "HTTP"], system: ["Assets"]),
         module("WebSocket", uses: ["Core", "Crypto", "HTTP"], system: ["Zlib"]),
         module("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON"]),
-        module("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "WebSocket"]),
+        module("Telemetry", uses: ["Core", "JSON"]),
+        module("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "Telemetry", "WebSocket"]),
 
         module("System", uses: ["Core"], system: ["Linux"]),
         module("TLS", uses: ["Core"], system: ["OpenSSL"]),
@@ -56,21 +57,33 @@ let package = Package(
         module("Configuration", uses: ["Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "System"]),
         module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
         module("Storage", uses: ["Core", "System"], system: ["SQLite"]),
-        module("Outbound", uses: ["Core", "Logging", "Storage", "System"], system: ["Curl", "OpenSSL"]),
+        module(
+            "Outbound", uses: ["Core", "JSON", "Logging", "Storage", "System", "Telemetry"],
+            system: ["Curl", "OpenSSL"]),
         module(
             "Webhooks",
-            uses: ["Broker", "Core", "Crypto", "JSON", "Logging", "Outbound", "PusherProtocol", "Storage", "System"]),
-        module(
-            "Push",
             uses: [
                 "Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "Outbound", "PusherProtocol", "Storage",
                 "System",
             ]),
         module(
+            "Push",
+            uses: [
+                "Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "Outbound", "PusherProtocol", "Storage",
+                "System", "Telemetry",
+            ]),
+        module(
+            "Admin",
+            uses: [
+                "Assets", "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Outbound", "Push",
+                "PusherProtocol", "Storage", "System", "Telemetry", "Transport", "WebSocket",
+            ]),
+        module(
             "Server",
             uses: [
-                "Assets", "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging",
-                "Outbound", "Push", "PusherProtocol", "System", "TLS", "Transport", "Webhooks", "WebSocket",
+                "Admin", "Assets", "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging",
+                "Outbound", "Push", "PusherProtocol", "Storage", "System", "Telemetry", "TLS", "Transport", "Webhooks",
+                "WebSocket",
             ]),
         .executableTarget(
             name: "belfry",
@@ -97,7 +110,7 @@ let package = Package(
             dependencies: dependencies(["Core", "EventLoop", "HTTP", "System", "Transport", "WebSocket"]),
             path: "Tests/Conformance/EchoServer", swiftSettings: swiftSettings),
         tests("Bench", uses: ["Core", "JSON", "TestSupport", "WebSocket"]),
-        tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "TestSupport", "WebSocket"]),
+        tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "Telemetry", "TestSupport", "WebSocket"]),
         tests("Client", uses: ["Core", "HTTP", "System", "TestSupport", "WebSocket"]),
         tests("Configuration", uses: ["Broker", "Core", "Logging"]),
         tests("Core"),

@@ -1,5 +1,6 @@
 import BelfryCore
 import BelfryPusherProtocol
+import BelfryTelemetry
 import Synchronization
 
 /// A tenant, with its settings as they were at one moment. Apps share nothing: not channels, not users, not limits.
@@ -16,12 +17,14 @@ package final class App: Sendable {
     package let settings: AppSettings
     package let credentials: Credentials
     package let origins: OriginPolicy
+    package let counters: Counters
     let resumeKey: ResumeTokenKey
     private let identity: Identity
 
     package init(_ settings: AppSettings, replacing earlier: App? = nil) {
         (self.settings, identity) = (settings, earlier?.identity ?? Identity())
-        credentials = Credentials(key: settings.key, secret: settings.secret)
+        counters = earlier?.counters ?? Counters()
+        credentials = Credentials(key: settings.key, secret: settings.secret, previousSecret: settings.previousSecret)
         origins = OriginPolicy(allowing: settings.allowedOrigins)
         resumeKey = ResumeTokenKey(appID: settings.id, credentials: credentials)
     }

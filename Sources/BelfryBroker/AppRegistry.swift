@@ -11,6 +11,8 @@ package final class AppRegistry: Sendable {
         byKey = Dictionary(uniqueKeysWithValues: apps.map { ($0.settings.key, $0) })
     }
 
+    package var all: some Sequence<App> { byID.values }
+
     package func app(id: ByteSlice) -> App? { byID[ByteString(id)] }
     package func app(key: ByteSlice) -> App? { byKey[ByteString(key)] }
 }

@@ -5,6 +5,8 @@ package struct AppSettings: Equatable, Sendable {
     package var id: ByteString = ""
     package var key: ByteString = ""
     package var secret: ByteString = ""
+    package var previousSecret: ByteString?
+    package var previousSecretExpiryUnixSeconds: Int?
     package var isEnabled = true
     package var allowsClientEvents = false
     package var announcesSubscriptionCount = false

@@ -1,9 +1,12 @@
 /// Why the server cannot start as it was asked to: one line, which never holds a secret.
 package struct ConfigurationError: Error, Equatable, CustomStringConvertible {
     package let description: String
+    /// The same without its place.
+    package let message: String
 
     /// The place is a path, with a line if there is one. Flags and variables need none: the message names them.
     init(_ message: String, at place: String? = nil) {
+        self.message = message.onOneLine
         description = (place.map { "\($0): \(message)" } ?? message).onOneLine
     }
 }

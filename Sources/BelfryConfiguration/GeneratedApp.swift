@@ -1,5 +1,4 @@
 import BelfryCore
-import BelfryCrypto
 import BelfrySystem
 
 /// The app that Belfry makes up when none is configured, and keeps for later starts.
@@ -40,18 +39,9 @@ package struct GeneratedApp: Equatable, Sendable {
 
     /// Returns false when another process that is starting got there first.
     private static func create(_ path: String, in folder: String) throws(ConfigurationError) -> Bool {
-        func hex(bytes count: Int) -> String { Bytes.random(count: count).hexEncoded[...].text }
-        let text = """
-            {
-              "id": "\(Int.random(in: 1_000_000...9_999_999))",
-              "key": "\(hex(bytes: 10))",
-              "secret": "\(hex(bytes: 20))"
-            }
-
-            """
         do {
             try Files.createPrivateFolder(folder)
-            try Files.createPrivateFile(path, contents: Bytes(text.utf8))
+            try Files.createPrivateFile(path, contents: AppDefinition.newCredentials + [.lineFeed])
             return true
         } catch {
             if error.isAlreadyThere { return false }

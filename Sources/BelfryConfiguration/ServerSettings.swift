@@ -8,6 +8,12 @@ package struct ServerSettings: Equatable, Sendable {
 
     package var host = "127.0.0.1"
     package var port = 6001
+    package var adminHost = "127.0.0.1"
+    package var adminPort = 9601
+    package var adminToken: ByteString?
+    /// Empty allows any. The metrics are open to all who reach the port.
+    package var adminNetworks: [IPNetwork] = []
+    package var metricsPrefix = "belfry_"
     package var workers = min(Process.usableCPUs, maxWorkers)
     package var dataDirectory = "belfry-data"
     package var usesIOUring = true

@@ -1,16 +1,18 @@
 /// One row of a table of settings. Its key, its flag, its variable and its help all follow from it.
 package struct Setting<Owner: SettingsGroup> {
     package let name: String
-    let summary: String
-    let placeholder: String
+    package let summary: String
+    package let placeholder: String
+    package let mayHoldSecret: Bool
     /// Whether the flag may stand without a value.
     let isSwitch: Bool
     let assign: (SettingInput, inout Owner) throws(ConfigurationError) -> Void
-    let show: (Owner) -> String
+    package let show: (Owner) -> String
     let copy: (_ from: Owner, _ to: inout Owner) -> Void
 
     init<Value>(_ name: String, _ field: WritableKeyPath<Owner, Value>, _ type: SettingType<Value>, _ summary: String) {
         (self.name, self.summary, placeholder, isSwitch) = (name, summary, type.placeholder, Value.self == Bool.self)
+        mayHoldSecret = type.mayHoldSecret
         show = { type.show($0[keyPath: field]) }
         copy = { $1[keyPath: field] = $0[keyPath: field] }
         assign = { input, owner throws(ConfigurationError) in

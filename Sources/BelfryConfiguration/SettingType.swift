@@ -37,8 +37,8 @@ extension SettingType {
 }
 
 extension SettingType<[IPNetwork]> {
-    static var networks: Self {
-        list(of: "addresses or ranges such as 10.0.0.0/8", whenEmpty: "none", read: IPNetwork.init)
+    static func networks(whenEmpty absence: String) -> Self {
+        list(of: "addresses or ranges such as 10.0.0.0/8", whenEmpty: absence, read: IPNetwork.init)
     }
 }
 
@@ -56,6 +56,10 @@ extension SettingType<[String]> {
 
 extension SettingType<String?> {
     static var optionalPath: Self { SettingType<String>.path.orUnset(meaning: "none") }
+}
+
+extension SettingType<ByteString?> {
+    static var optionalSecret: Self { SettingType<ByteString>.secret.orUnset(meaning: "none") }
 }
 
 extension SettingType<Bool> {
@@ -84,6 +88,9 @@ extension SettingType<Int> {
 
 extension SettingType<Int?> {
     static var limit: Self { SettingType<Int>.count.orUnset(meaning: "no limit") }
+    static var unixTime: Self {
+        SettingType<Int>.integer(0...1 << 40, placeholder: "UNIXTIME").orUnset(meaning: "no limit")
+    }
 }
 
 extension SettingType<Duration> {
@@ -114,6 +121,12 @@ extension SettingType<String> {
                 guard let text = input.text, ByteSlice(text.utf8).areAlphanumeric(or: "-._~/") else { return nil }
                 return text.split(separator: "/").map { "/\($0)" }.joined()
             }, show: { $0.isEmpty ? "none" : $0 })
+    }
+
+    static var metricsPrefix: Self {
+        Self(placeholder: "TEXT", expectation: "letters, digits and _, starting with a letter") { input in
+            input.text { $0.areAlphanumeric(or: "_") && $0.first?.isDigit == false }
+        }
     }
 
     static var host: Self {

@@ -55,6 +55,13 @@ package final class HTTPRequest: Sendable {
         return headers.list("connection", contains: "close") ? .close : .implied
     }
 
+    package var bearerToken: ByteSlice? {
+        guard var token = headers["authorization"], token.take(until: .space).equalsIgnoringCase("bearer") else {
+            return nil
+        }
+        return token.trimmed
+    }
+
     /// The decoded parts of the path between its slashes.
     package var segments: [ByteSlice] {
         var segments: [ByteSlice] = []

@@ -11,6 +11,7 @@ package enum HTTPStatus: Int, Sendable {
     case notFound = 404
     case methodNotAllowed = 405
     case requestTimeout = 408
+    case conflict = 409
     case contentTooLarge = 413
     case expectationFailed = 417
     case unprocessableContent = 422
@@ -35,6 +36,7 @@ package enum HTTPStatus: Int, Sendable {
         case .notFound: "HTTP/1.1 404 Not Found"
         case .methodNotAllowed: "HTTP/1.1 405 Method Not Allowed"
         case .requestTimeout: "HTTP/1.1 408 Request Timeout"
+        case .conflict: "HTTP/1.1 409 Conflict"
         case .contentTooLarge: "HTTP/1.1 413 Content Too Large"
         case .expectationFailed: "HTTP/1.1 417 Expectation Failed"
         case .unprocessableContent: "HTTP/1.1 422 Unprocessable Content"

@@ -11,11 +11,22 @@ package final class Logger: Sendable {
         var isClosing = false
     }
 
+    /// How often one message has been logged lately.
+    private struct Allowance {
+        let message: StaticString
+        var rate = RateLimiter()
+        var suppressedLines = 0
+    }
+
     private static var maxBacklogBytes: Int { 1 << 20 }
+    /// For each message. Debug lines are exempt, since whoever asks for them wants them all.
+    private static var linesPerSecond: Int { 50 }
 
     private let level: LogLevel
     private let format: LogFormat
     private let backlog = Mutex(Backlog())
+    /// By the address of the message.
+    private let allowances = Mutex<[Int: Allowance]>([:])
     private let linesWaiting: Doorbell
     private let closed: Doorbell
 
@@ -49,9 +60,13 @@ package final class Logger: Sendable {
     }
 
     private func log(_ level: LogLevel, _ message: StaticString, _ fields: () -> LogRecord.Fields) {
-        guard level >= self.level else { return }
+        guard level >= self.level, level == .debug || admit(message) else { return }
+        append(level, message, fields())
+    }
+
+    private func append(_ level: LogLevel, _ message: StaticString, _ fields: LogRecord.Fields) {
         let now = WallClock.unixMilliseconds
-        let line = LogRecord(unixMilliseconds: now, level: level, message: message, fields: fields()).line(in: format)
+        let line = LogRecord(unixMilliseconds: now, level: level, message: message, fields: fields).line(in: format)
         let isFirst = backlog.withLock { backlog in
             let isFirst = backlog.lines.isEmpty
             if backlog.lines.count < Self.maxBacklogBytes { backlog.lines += line } else { backlog.droppedLines += 1 }
@@ -60,9 +75,36 @@ package final class Logger: Sendable {
         if isFirst { linesWaiting.ring() }
     }
 
+    private func admit(_ message: StaticString) -> Bool {
+        let address = Int(bitPattern: message.utf8Start)
+        return allowances.withLock { allowances in
+            var allowance = allowances[address] ?? Allowance(message: message)
+            defer { allowances[address] = allowance }
+            if allowance.rate.admit(perSecond: Self.linesPerSecond, at: .now) { return true }
+            allowance.suppressedLines += 1
+            return false
+        }
+    }
+
+    private func reportSuppressedLines() {
+        let suppressed = allowances.withLock { allowances in
+            let suppressed = allowances.filter { $1.suppressedLines > 0 }
+            for address in suppressed.keys { allowances[address]?.suppressedLines = 0 }
+            return suppressed.values
+        }
+        for each in suppressed {
+            append(.warning, "left out repeated lines", ["of": each.message, "count": each.suppressedLines])
+        }
+    }
+
     private func writeUntilClosed() {
+        var nextReport = Instant.zero
         while true {
-            linesWaiting.wait()
+            linesWaiting.wait(atMost: .seconds(1))
+            if nextReport <= .now || backlog.withLock({ $0.isClosing }) {
+                reportSuppressedLines()
+                nextReport = .now + .seconds(1)
+            }
             let taken = backlog.withLock { backlog in
                 defer { backlog = Backlog(isClosing: backlog.isClosing) }
                 return backlog

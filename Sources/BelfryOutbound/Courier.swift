@@ -2,6 +2,7 @@ import BelfryCore
 import BelfryLogging
 import BelfryStorage
 import BelfrySystem
+import BelfryTelemetry
 import Synchronization
 
 /// The thread that does all outgoing HTTP and all work on the database, so that no worker waits for either.
@@ -24,6 +25,7 @@ package final class Courier: Sendable {
 
     private let options: Options
     private let log: Logger
+    private let telemetry: Telemetry
     private let doorbell: Doorbell
     private let stopped: Doorbell
     private let errands = Mutex<[Errand]>([])
@@ -31,14 +33,15 @@ package final class Courier: Sendable {
     private let hasStarted = Atomic(false)
     private let isStopping = Atomic(false)
 
-    package init(options: Options, log: Logger) throws(SystemError) {
+    package init(options: Options, log: Logger, telemetry: Telemetry) throws(SystemError) {
+        self.telemetry = telemetry
         (self.options, self.log, doorbell, stopped) = (options, log, try Doorbell(), try Doorbell())
     }
 
     package var isRunning: Bool { hasStarted.load(ordering: .relaxed) }
 
-    /// Runs something on the courier's thread, outside any transaction, and waits for it. Only the main thread may call
-    /// this. The first call opens the database and starts the thread.
+    /// Runs something on the courier's thread, outside any transaction, and waits for it. Calls must not overlap.
+    /// The first call opens the database and starts the thread.
     package func perform<Value: Sendable>(_ chore: @escaping @Sendable (Outbox) throws -> Value) throws(OutboundError)
         -> Value
     {
@@ -97,7 +100,7 @@ package final class Courier: Sendable {
         let client = try HTTPClient(caFile: options.caFile)
         nonisolated(unsafe) let outbox = Outbox(
             maxBytes: options.maxOutboxBytes, storage: try Storage(folder: options.dataDirectory), client: client,
-            log: log)
+            log: log, telemetry: telemetry)
         _ = try Thread(name: "belfry-outbound") { self.run(outbox) }
         hasStarted.store(true, ordering: .relaxed)
     }
@@ -115,13 +118,13 @@ package final class Courier: Sendable {
             let nextWork = outbox.advance(with: errands.withLock { exchange(&$0, with: []) }, at: now)
             if let end, end <= now || outbox.isSettled { break }
             if nextReport <= now {
-                for lane in outbox.lanes { lane.reportRefusals() }
+                outbox.report()
                 nextReport = now + Self.reportInterval
             }
             outbox.client.poll(until: [nextWork, end].reduce(nextReport) { min($0, $1 ?? $0) }, or: doorbell)
         }
         outbox.commit(with: [], at: .now)
-        for lane in outbox.lanes { lane.reportRefusals() }
+        outbox.report()
         stopped.ring()
     }
 }

@@ -4,8 +4,11 @@ import BelfryCore
 package protocol Destination {
     /// Identifies the lane across restarts.
     var laneName: String { get }
+    var appID: ByteString { get }
     /// Stands for the destination in the log, so it must hold no secret.
     var label: String { get }
+    /// The scheme, host and port.
+    var origin: String? { get }
     var batchLimit: BatchLimit { get }
     /// How long after its creation a job that fails is still tried again.
     var retryTime: Duration { get }

@@ -9,6 +9,7 @@ struct JobQueue {
     private let lane: String
     private let table: JobTable
     private var unsaved: ArraySlice<Job> = []
+    private var abandoned: [(job: Job, reason: String)] = []
     private var payloadBytes: Int
     // Positions, each at most the next, except that jobs may finish unsaved while the disk fails.
     private var deletedThrough: Int
@@ -59,11 +60,20 @@ struct JobQueue {
         unsaved = unsaved.drop { $0.position <= finishedThrough }
     }
 
+    /// The same, for jobs that failed. The latest are kept where an operator can have them sent again.
+    mutating func abandon(_ jobs: some Collection<Job>, reason: String) {
+        finish(jobs)
+        abandoned = (abandoned + jobs.map { ($0, reason) }).suffix(JobTable.maxFailedJobsOfLane)
+    }
+
     /// Call this inside a transaction, and `markSaved` once that has committed.
     func save() throws(StorageError) {
         if deletedThrough < finishedThrough { try table.delete(from: lane, through: finishedThrough) }
         for job in unsaved { try table.insert(job, into: lane) }
+        for (job, reason) in abandoned { try table.keepFailed(job, of: lane, reason: reason) }
     }
 
-    mutating func markSaved() { (deletedThrough, savedThrough, unsaved) = (finishedThrough, appendedThrough, []) }
+    mutating func markSaved() {
+        (deletedThrough, savedThrough, unsaved, abandoned) = (finishedThrough, appendedThrough, [], [])
+    }
 }

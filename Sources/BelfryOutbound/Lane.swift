@@ -1,7 +1,9 @@
 import BelfryCore
+import BelfryJSON
 import BelfryLogging
 import BelfryStorage
 import BelfrySystem
+import BelfryTelemetry
 
 /// Delivers jobs to one destination, in order and at least once. It has one request under way at a time, and a job
 /// that fails holds up those behind it.
@@ -12,27 +14,42 @@ package final class Lane {
         case backingOff(until: Instant)
     }
 
-    var destination: any Destination
+    package internal(set) var destination: any Destination
     var maxBytes: Int
     private let log: Logger
+    private let telemetry: Telemetry
     private var state = State.ready
-    private var failuresInARow = 0
+    package private(set) var failuresInARow = 0
+    package private(set) var lastFailure: String?
     private var hasJustGivenUp = false
     private var refusedJobs = 0
     var queue: JobQueue
 
-    init(destination: any Destination, queue: JobQueue, maxBytes: Int, log: Logger) {
+    init(destination: any Destination, queue: JobQueue, maxBytes: Int, log: Logger, telemetry: Telemetry) {
+        self.telemetry = telemetry
         (self.destination, self.queue, self.maxBytes, self.log) = (destination, queue, maxBytes, log)
     }
 
     /// A full lane drops the job. Expendable jobs may fill only three quarters of it, to leave room for the others.
-    package func append(_ payload: Bytes, isExpendable: Bool) {
+    @discardableResult
+    package func append(_ payload: Bytes, isExpendable: Bool) -> Bool {
         let limit = isExpendable ? maxBytes - maxBytes / 4 : maxBytes
-        guard queue.count == 0 || queue.byteCount + payload.count <= limit else { return refusedJobs += 1 }
+        guard queue.count == 0 || queue.byteCount + payload.count <= limit else {
+            refusedJobs += 1
+            return false
+        }
         queue.append(payload, unixMilliseconds: WallClock.unixMilliseconds)
+        return true
     }
 
-    var retryDeadline: Instant? { if case .backingOff(let deadline) = state { deadline } else { nil } }
+    package var waitingCount: Int { queue.count }
+
+    /// Ends a pause after a failure.
+    package func retryNow() {
+        if retryDeadline != nil { state = .ready }
+    }
+
+    package var retryDeadline: Instant? { if case .backingOff(let deadline) = state { deadline } else { nil } }
 
     /// Whether there is nothing to do, or nothing that is likely to succeed soon.
     var isSettled: Bool { queue.count == 0 || failuresInARow > 0 }
@@ -54,10 +71,17 @@ package final class Lane {
     func reportRefusals() {
         guard refusedJobs > 0 else { return }
         log.error("dropped deliveries over max_outbox_bytes", ["to": destination.label, "count": refusedJobs])
+        telemetry.count(.droppedWebhooks, app: destination.appID, by: refusedJobs)
         refusedJobs = 0
     }
 
     private func finishAttempt(of jobs: [Job], _ outcome: Outcome) {
+        telemetry.count(.webhooks, outcome.isSuccess ? "delivered" : "failed", app: destination.appID)
+        telemetry.trace(
+            Trace(
+                .webhook, "\(destination.label): \(outcome)", app: destination.appID,
+                data: jobs.first.map { JSONString(encoding: $0.payload[...]) }))
+        lastFailure = outcome.isSuccess ? nil : outcome.description
         guard outcome.isSuccess else {
             log.warning("cannot deliver", ["to": destination.label, "reason": outcome, "waiting": queue.count])
             giveUpIfExpired(jobs)
@@ -82,11 +106,12 @@ package final class Lane {
         let countBefore = queue.count
         var jobs = attempted
         while case let expired = jobs.prefix(while: { $0.createdUnixMilliseconds <= cutoff }), !expired.isEmpty {
-            queue.finish(expired)
+            queue.abandon(expired, reason: lastFailure ?? "")
             jobs = hasJustGivenUp ? (try? queue.first(BatchLimit(jobs: 1000, bytes: 1 << 20))) ?? [] : []
         }
         guard queue.count < countBefore else { return }
         log.error("gave up on deliveries", ["to": destination.label, "count": countBefore - queue.count])
+        telemetry.count(.droppedWebhooks, app: destination.appID, by: countBefore - queue.count)
         hasJustGivenUp = true
     }
 }

@@ -2,6 +2,7 @@ import BelfryCore
 import BelfryLogging
 import BelfryStorage
 import BelfrySystem
+import BelfryTelemetry
 
 /// The durable queue: lanes for jobs that keep their order, and pools for those that need not, all saved by one commit.
 ///
@@ -13,6 +14,7 @@ package final class Outbox {
     private static var intervalAfterFailure: Duration { .seconds(1) }
 
     package let storage: Storage
+    package let telemetry: Telemetry
     /// In the order of the destinations.
     package private(set) var lanes: [Lane] = []
     let client: HTTPClient
@@ -24,7 +26,8 @@ package final class Outbox {
     private var nextCommit = Instant.zero
     private var isDiskFailing = false
 
-    init(maxBytes: Int, storage: Storage, client: HTTPClient, log: Logger) {
+    init(maxBytes: Int, storage: Storage, client: HTTPClient, log: Logger, telemetry: Telemetry) {
+        self.telemetry = telemetry
         (self.maxBytes, self.storage, self.client, self.log) = (maxBytes, storage, client, log)
     }
 
@@ -48,10 +51,13 @@ package final class Outbox {
         lanes = destinations.map { destination in
             let (name, share) = (destination.laneName, maxBytes / destinations.count)
             let queue = JobQueue(lane: name, table: storage.jobs, saved: unclaimed.removeValue(forKey: name))
-            let lane = existing[name] ?? Lane(destination: destination, queue: queue, maxBytes: share, log: log)
+            let lane =
+                existing[name]
+                ?? Lane(destination: destination, queue: queue, maxBytes: share, log: log, telemetry: telemetry)
             (lane.destination, lane.maxBytes) = (destination, share)
             return lane
         }
+        try? storage.jobs.deleteFailed(unlessInLane: Set(destinations.map(\.laneName)).contains)
         for (name, summary) in unclaimed {
             log.warning("dropped deliveries to an endpoint that is no longer configured", ["count": summary.count])
             // On a full disk they can wait for another start.
@@ -114,6 +120,12 @@ package final class Outbox {
             if !isDiskFailing { log.error("cannot save the outbox, so it is kept in memory", ["error": error]) }
             (isDiskFailing, nextCommit) = (true, .now + Self.intervalAfterFailure)
         }
+    }
+
+    func report() {
+        for lane in lanes { lane.reportRefusals() }
+        let waiting = Dictionary(lanes.map { ($0.destination.appID, $0.queue.count) }, uniquingKeysWith: +)
+        for (app, count) in waiting { telemetry.set(.waitingWebhooks, app: app, to: count) }
     }
 
     /// From now on, pools only finish what they have begun.

@@ -13,6 +13,7 @@ package struct PushSetupError: Error, CustomStringConvertible {
 
 /// One app's Beams instance, with the keys that its settings name.
 package final class Instance: Sendable {
+    let appID: ByteString
     let settings: PushSettings
     let apnsKey: PrivateKey?
     let serviceAccount: ServiceAccount?
@@ -22,7 +23,8 @@ package final class Instance: Sendable {
 
     var id: String { settings.instanceID }
 
-    fileprivate init(_ settings: PushSettings) throws(PushSetupError) {
+    fileprivate init(_ settings: PushSettings, appID: ByteString) throws(PushSetupError) {
+        self.appID = appID
         let (apnsFile, fcmFile) = (settings.apns?.keyFile, settings.fcm?.serviceAccountFile)
         (self.settings, keyFiles) = (settings, [try Self.read(apnsFile), try Self.read(fcmFile)])
         apnsKey = keyFiles[0].flatMap(PrivateKey.init(pem:))
@@ -65,7 +67,7 @@ package struct Instances: Sendable {
         for app in apps {
             guard let settings = app.push else { continue }
             do {
-                let instance = try Instance(settings)
+                let instance = try Instance(settings, appID: app.id)
                 byApp[app.id] = earlier?.byApp[app.id].flatMap { $0.isSame(as: instance) ? $0 : nil } ?? instance
                 appIDs[ByteString(instance.id)] = app.id
             } catch {

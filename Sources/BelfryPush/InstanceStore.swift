@@ -12,9 +12,13 @@ struct InstanceStore {
         case pushes(GatewayName, Urgency)
         case callbacks
 
-        static func prefix(of instance: Instance) -> String { "push/\(instance.id)/" }
+        static var all: [PoolName] {
+            [.starts, .callbacks] + GatewayName.allCases.flatMap { name in Urgency.allCases.map { .pushes(name, $0) } }
+        }
 
-        func text(in instance: Instance) -> String {
+        static func prefix(of instance: String) -> String { "push/\(instance)/" }
+
+        func text(in instance: String) -> String {
             switch self {
             case .starts: Self.prefix(of: instance) + "starts"
             case .pushes(let gateway, let urgency):
@@ -43,7 +47,7 @@ struct InstanceStore {
 
     @discardableResult
     func schedule(_ payload: Bytes, in pool: PoolName, after delay: Duration? = nil) throws(StorageError) -> Int {
-        try outbox.schedule(payload, in: pool.text(in: instance), after: delay)
+        try outbox.schedule(payload, in: pool.text(in: instance.id), after: delay)
     }
 
     func requireRoom(forPublishes count: Int) throws {
@@ -62,7 +66,7 @@ struct InstanceStore {
 
     /// Takes back the job that would start a publish. Returns nil when it is too late for that.
     func withdrawStart(job id: Int) throws(StorageError) -> PushJob? {
-        try outbox.storage.pooledJobs.withdraw(id, from: PoolName.starts.text(in: instance)).flatMap(
+        try outbox.storage.pooledJobs.withdraw(id, from: PoolName.starts.text(in: instance.id)).flatMap(
             PushJob.init(payload:))
     }
 }

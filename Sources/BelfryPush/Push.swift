@@ -3,13 +3,17 @@ import BelfryCore
 import BelfryLogging
 import BelfryOutbound
 import BelfryStorage
+import BelfryTelemetry
 
 /// Push notifications. This is the side that other threads see: everything else happens on the courier's.
 package final class Push: Sendable {
     private let courier: Courier
     private let log: Logger
+    let telemetry: Telemetry
 
-    package init(courier: Courier, log: Logger) { (self.courier, self.log) = (courier, log) }
+    package init(courier: Courier, log: Logger, telemetry: Telemetry) {
+        (self.courier, self.log, self.telemetry) = (courier, log, telemetry)
+    }
 
     /// This needs no database until some app has push.
     package func configure(_ instances: Instances) throws(OutboundError) {

@@ -5,9 +5,16 @@ import BelfryCrypto
 package struct Credentials: Sendable {
     let key: ByteString
     let secret: SigningKey
+    /// Still accepted, while backends change over to the new one.
+    let previousSecret: SigningKey?
 
-    package init(key: ByteString, secret: ByteString) {
+    package init(key: ByteString, secret: ByteString, previousSecret: ByteString? = nil) {
         (self.key, self.secret) = (key, SigningKey(secret: secret.bytes))
+        self.previousSecret = previousSecret.map { SigningKey(secret: $0.bytes) }
+    }
+
+    func accepts(_ signature: ByteSlice, of message: ByteSlice) -> Bool {
+        secret.verify(hex: signature, of: message) || previousSecret?.verify(hex: signature, of: message) == true
     }
 
     /// Checks that the app's backend allowed this connection onto a private or presence channel.
@@ -34,7 +41,7 @@ package struct Credentials: Sendable {
         guard signature.take(until: UInt8(ascii: ":")).equals(key.slice) else {
             throw Refusal("The auth does not start with the key of the app that this connection is for.")
         }
-        guard secret.verify(hex: signature, of: signed) else {
+        guard accepts(signature, of: signed) else {
             throw Refusal("Invalid signature. Expected the HMAC-SHA256 of \(signed.quoted), in hexadecimal.")
         }
     }

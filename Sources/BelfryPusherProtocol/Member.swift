@@ -10,6 +10,8 @@ package struct Member: Sendable {
     private let idText: JSONString
     private let infoText: JSONString
 
+    package var info: RawJSON { RawJSON(Bytes(infoText.decoded)) }
+
     /// What the member adds to a roster.
     package var byteCount: Int { 2 * idText.escaped.count + infoText.escaped.count + 3 }
 

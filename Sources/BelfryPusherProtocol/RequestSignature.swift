@@ -43,10 +43,10 @@ extension Credentials {
         throws(Refusal)
     {
         let expected = Self.signedString(request.method, request.path.percentDecoded, query)
-        if secret.verify(hex: signature, of: expected[...]) { return }
+        if accepts(signature, of: expected[...]) { return }
         for path in [request.path.percentDecoded, request.path] {
             for form in [path, path.starts(with: pathPrefix) ? path.dropFirst(pathPrefix.count) : pathPrefix + path]
-            where secret.verify(hex: signature, of: Self.signedString(request.method, form, query)[...]) { return }
+            where accepts(signature, of: Self.signedString(request.method, form, query)[...]) { return }
         }
         let shown = JSONString(expected.prefix(2048).text).escaped.text
         throw Refusal("Invalid signature. Expected the HMAC-SHA256 of \"\(shown)\", in hexadecimal.")

@@ -46,11 +46,15 @@ package struct ResumeTokenKey: Sendable {
 
     private let appID: ByteString
     private let key: SigningKey
+    private let previousKey: SigningKey?
 
     /// The key is derived, so that no signature that a backend makes for a client can pass for a token's.
     package init(appID: ByteString, credentials: Credentials) {
-        (self.appID, key) = (
-            appID, SigningKey(secret: credentials.secret.sign(ByteSlice("belfry resume token 1".utf8)))
+        func derive(from secret: SigningKey) -> SigningKey {
+            SigningKey(secret: secret.sign(ByteSlice("belfry resume token 1".utf8)))
+        }
+        (self.appID, key, previousKey) = (
+            appID, derive(from: credentials.secret), credentials.previousSecret.map(derive)
         )
     }
 
@@ -64,7 +68,10 @@ package struct ResumeTokenKey: Sendable {
     /// Returns nil unless this key sealed it, for this channel.
     package func open(_ text: ByteSlice, for channel: ChannelName) -> ResumeToken? {
         let digits = text.dropLast(Self.signatureDigits)
-        guard key.verify(hex: text.suffix(Self.signatureDigits), of: signed(digits, channel)),
+        guard
+            [key, previousKey].contains(where: {
+                $0?.verify(hex: text.suffix(Self.signatureDigits), of: signed(digits, channel)) == true
+            }),
             let bytes = Bytes(hex: digits)
         else { return nil }
         let words = stride(from: 0, to: bytes.count, by: 8).compactMap { bytes.span.word(at: $0) }

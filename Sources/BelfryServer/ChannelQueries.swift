@@ -8,8 +8,10 @@ import BelfryTransport
 /// Answers one authenticated request about an app's channels or users.
 struct ChannelQueries {
     let app: App
-    let sequencer: any Sequencer
+    let hub: Hub
     let connection: HTTPConnection
+
+    private var sequencer: any Sequencer { hub.sequencer }
 
     func listChannels(_ query: HTTPQuery) throws(Refusal) {
         let prefix = query["filter_by_prefix"] ?? []
@@ -53,6 +55,6 @@ struct ChannelQueries {
     }
 
     private func respond(_ members: (inout JSONWriter) -> Void) {
-        connection.respond(HTTPResponse(json: JSONWriter.object(members)))
+        connection.respond(json: JSONWriter.object(members), for: app, meter: hub.meter)
     }
 }

@@ -44,10 +44,12 @@ struct ChannelsAPI {
         let route = try Route(request, path: path)
         let query = HTTPQuery(request.query)
         let app = try authenticate(request, query: query, appID: appID)
+        hub.meter.count(.httpCalls, in: app)
+        hub.meter.count(.httpReceivedBytes, request.body.count, in: app)
         guard app.admitRequest(at: connection.stream.loop.now) else {
             throw .tooManyRequests("This app is over max_requests_per_second.")
         }
-        let queries = ChannelQueries(app: app, sequencer: hub.sequencer, connection: connection)
+        let queries = ChannelQueries(app: app, hub: hub, connection: connection)
         let trigger: Trigger
         do {
             switch route {
@@ -93,14 +95,19 @@ struct ChannelsAPI {
             let trigger = try TriggerWithPush(trigger, in: app, context: context, connection: connection)
             return hub.throttle.isClear ? trigger.start() : hub.throttle.wait(then: trigger.start)
         }
-        let publications = trigger.items.map {
-            Publication($0.event, on: $0.channel, in: app, from: .backend(excluding: $0.excluded))
-        }
-        let answer = { connection.respond(HTTPResponse(json: trigger.reply($0))) }
+        let publications = trigger.items.map { Publication($0, in: app) }
+        let answer = { [meter = hub.meter] in connection.respond(json: trigger.reply($0), for: app, meter: meter) }
         if hub.throttle.isClear {
-            hub.sequencer.publish(publications, completion: answer)
+            hub.publish(publications, completion: answer)
         } else {
-            hub.throttle.wait { hub.sequencer.publish(publications, completion: answer) }
+            hub.throttle.wait { hub.publish(publications, completion: answer) }
         }
+    }
+}
+
+extension HTTPConnection {
+    func respond(json: Bytes, for app: App, meter: WorkerMeter) {
+        meter.count(.httpSentBytes, json.count, in: app)
+        respond(HTTPResponse(json: json))
     }
 }

@@ -36,6 +36,9 @@ final class ClientEntrance {
             return client
         } catch {
             context.node.log.debug("refused a client", ["code": Int(error.code.rawValue), "reason": error.message])
+            context.node.telemetry.refused(
+                "connection", app: key.flatMap(context.policy.apps.app(key:))?.settings.id,
+                "\(error.code.rawValue): \(error.message)")
             context.hub.turnAway(transport, error)
             return nil
         }

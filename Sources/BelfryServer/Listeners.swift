@@ -1,3 +1,5 @@
+import BelfryConfiguration
+import BelfryLogging
 import BelfrySystem
 
 /// The listening sockets: inherited ones, or one for each address of a host, all on the same port.
@@ -13,6 +15,23 @@ struct Listeners {
             return sockets.isEmpty ? nil : Listeners(inherited: sockets)
         } catch {
             throw StartupError(description: "LISTEN_FDS must name listening TCP sockets: \(error)")
+        }
+    }
+
+    /// Someone who never asked for an admin port must be able to run two servers, so the default gives way to a free one.
+    static func forAdmin(_ settings: ServerSettings, log: Logger) throws(StartupError) -> Listeners {
+        do {
+            return try Listeners(host: settings.adminHost, port: settings.adminPort)
+        } catch {
+            guard settings.adminPort == ServerSettings().adminPort,
+                let other = try? Listeners(host: settings.adminHost, port: 0)
+            else {
+                throw StartupError(description: "admin port: \(error)")
+            }
+            log.warning(
+                "the admin port is taken, so another is used",
+                ["port": other.addresses.first?.port ?? 0, "error": error])
+            return other
         }
     }
 

@@ -1,3 +1,4 @@
+import BelfryAdmin
 import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
@@ -5,6 +6,8 @@ import BelfryEventLoop
 import BelfryLogging
 import BelfryPush
 import BelfrySystem
+import BelfryTelemetry
+import Synchronization
 
 /// Everything that the workers of one process share.
 final class Node: Sendable {
@@ -13,9 +16,11 @@ final class Node: Sendable {
         let waker: Waker
         let commands: Mailbox<Worker.Command>
         let inbox: Inbox
+        let meter: WorkerMeter
         let openSockets = UsageCount()
 
-        init() throws(SystemError) {
+        init(index: Int, telemetry: Telemetry) throws(SystemError) {
+            meter = WorkerMeter(worker: index, telemetry: telemetry) { .now }
             let waker = try Waker()
             self.waker = waker
             commands = Mailbox(wakeReader: waker.wake)
@@ -24,6 +29,7 @@ final class Node: Sendable {
     }
 
     let log: Logger
+    let telemetry: Telemetry
     let certificate: Certificate?
     let push: Push
     let workers: [WorkerHandle]
@@ -39,16 +45,36 @@ final class Node: Sendable {
     /// What a shutdown waits for: each worker until it has told its streams, and then those streams.
     let undrained = UsageCount()
 
-    init(policy: Policy, certificate: Certificate?, observer: any ActivityObserver, push: Push, log: Logger)
+    init(
+        policy: Policy, certificate: Certificate?, observer: any ActivityObserver, push: Push, log: Logger,
+        telemetry: Telemetry
+    )
         throws(SystemError)
     {
         (self.certificate, self.push, self.log) = (certificate, push, log)
+        self.telemetry = telemetry
         let descriptorLimit = Process.raiseDescriptorLimit()
         maxSocketsForClients = descriptorLimit - min(descriptorLimit / 8, 512) - 16 - 3 * policy.settings.workers
-        workers = try (0..<policy.settings.workers).map { _ throws(SystemError) in try WorkerHandle() }
+        workers = try (0..<policy.settings.workers).map { index throws(SystemError) in
+            try WorkerHandle(index: index, telemetry: telemetry)
+        }
         directory = ChannelDirectory(
             inboxes: workers.map(\.inbox), limits: policy.memory, observer: observer
         ) { .now }
+    }
+
+    var gauges: Gauges {
+        var gauges = Gauges()
+        gauges.values = [
+            .historyBytes: directory.historyBytes, .cacheBytes: directory.cacheBytes, .maxSockets: maxSocketsForClients,
+        ]
+        for worker in workers {
+            gauges.values[.sockets, default: 0] += worker.openSockets.count
+            gauges.values[.deliveryLag, default: 0] += worker.inbox.lagBytes
+            gauges.values[.blockedReaders, default: 0] += worker.meter.blockedReaders.load(ordering: .relaxed)
+            worker.meter.delays.add(to: &gauges.delays)
+        }
+        return gauges
     }
 
     var hasRoomForClient: Bool {

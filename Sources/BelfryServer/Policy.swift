@@ -1,16 +1,21 @@
+import BelfryAdmin
 import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
 import BelfryPush
+import BelfrySystem
 import BelfryTransport
 import BelfryWebSocket
 
 /// The apps and the limits, in the forms that workers use. A reload replaces it as a whole.
 final class Policy: Sendable {
     let settings: ServerSettings
+    let catalog: AppCatalog
     let apps: AppRegistry
+    /// When the first previous secret must stop working.
+    let expiryUnixSeconds: Int
     let instances: Instances
     let transport: TransportSettings
     let backlog: BacklogLimits
@@ -21,9 +26,19 @@ final class Policy: Sendable {
     let pathPrefix: ByteSlice
     let prefixSegments: [ByteSlice]
 
-    init(settings: ServerSettings, apps: [AppSettings], replacing earlier: Policy? = nil) throws(PushSetupError) {
-        (self.settings, self.apps) = (settings, AppRegistry(apps, replacing: earlier?.apps))
-        instances = try Instances(apps: apps, replacing: earlier?.instances)
+    /// This reads the push gateways' key files.
+    convenience init(settings: ServerSettings, catalog: AppCatalog, replacing earlier: Policy? = nil)
+        throws(PushSetupError)
+    {
+        let instances = try Instances(apps: catalog.entries.compactMap(\.settings), replacing: earlier?.instances)
+        self.init(settings: settings, catalog: catalog, instances: instances, replacing: earlier)
+    }
+
+    init(settings: ServerSettings, catalog: AppCatalog, instances: Instances, replacing earlier: Policy?) {
+        let served = catalog.apps(atUnixSeconds: WallClock.unixSeconds)
+        (self.settings, self.catalog, self.instances) = (settings, catalog, instances)
+        apps = AppRegistry(served, replacing: earlier?.apps)
+        expiryUnixSeconds = served.compactMap(\.previousSecretExpiryUnixSeconds).min() ?? .max
         transport = TransportSettings(
             maxHeaderBytes: settings.maxHeaderBytes, maxBodyBytes: settings.maxBodyBytes,
             maxMessageBytes: settings.maxMessageBytes, requestTimeout: settings.requestTimeout,

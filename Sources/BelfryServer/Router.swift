@@ -24,14 +24,24 @@ final class Router: HTTPService {
     }
 
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError) {
+        let path = removingPrefix(from: request.segments)
         do {
-            try route(request, path: removingPrefix(from: request.segments), on: connection)
+            try route(request, path: path, on: connection)
         } catch {
+            let app =
+                path.count > 1 && path[path.startIndex] == "apps"
+                ? context.policy.apps.app(id: path[path.startIndex + 1]) : nil
+            context.node.telemetry.refused(
+                "request", app: app?.settings.id, "\(error.status.rawValue) for \(request.path.quoted): \(error)")
             context.node.log.debug(
                 "refused a request",
                 ["path": request.path.prefix(256).text, "status": error.status.rawValue, "reason": error])
             throw error
         }
+    }
+
+    func noteUnreadableRequest(_ error: HTTPError) {
+        context.node.telemetry.refused("request", app: nil, "\(error.status.rawValue): \(error)")
     }
 
     /// A proxy may have removed the prefix already, and it may itself look like the start of a route.
@@ -89,7 +99,7 @@ final class Router: HTTPService {
     private func routeToBeams(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) {
         // The process must not exit before the request is answered.
         if context.hub.isShuttingDown { connection.stream.shutDown() }
-        let (policy, bound) = (context.policy, WorkerBound(connection, to: context))
+        let (policy, bound) = (context.policy, context.bind(connection))
         let router = BeamsRouter(
             push: context.node.push, apps: policy.apps, instances: policy.instances, pathPrefix: policy.pathPrefix)
         router.handle(request, path: Array(path)) { cost throws(HTTPError) in

@@ -1,10 +1,13 @@
+import BelfryAdmin
 import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
 import BelfryLogging
 import BelfryOutbound
 import BelfryPush
+import BelfryStorage
 import BelfrySystem
+import BelfryTelemetry
 import BelfryWebhooks
 
 package struct StartupError: Error, CustomStringConvertible {
@@ -18,37 +21,46 @@ package final class Server {
     private static var minDrainTime: Duration { .milliseconds(250) }
 
     package let addresses: [SocketAddress]
-    private let node: Node
-    private let courier: Courier
+    package let adminAddresses: [SocketAddress]
+    package let adminToken: AdminToken
+    private let keeper: PolicyKeeper
     private let webhooks: Webhooks
     private let savedState: SavedState
-    private var policy: Policy
 
-    package init(settings: ServerSettings, apps: [AppSettings], log: Logger) throws(StartupError) {
+    private var node: Node { keeper.node }
+    private var policy: Policy { keeper.policy }
+
+    /// Those that are served, from the settings and from the database.
+    package var apps: [AppSettings] { policy.catalog.entries.compactMap(\.settings) }
+
+    package init(settings: ServerSettings, apps: [AppSettings], version: String, log: Logger) throws {
         let certificate = try Certificate.load(settings, log: log)
-        let listeners =
-            if let inherited = try Listeners.inherited() { inherited } else {
-                try Listeners(host: settings.host, port: settings.port)
-            }
-        addresses = listeners.addresses
-        savedState = SavedState(folder: settings.dataDirectory, log: log)
-        do {
-            policy = try Policy(settings: settings, apps: apps)
-            courier = try Courier(options: Courier.Options(settings), log: log)
-            webhooks = Webhooks(options: Webhooks.Options(settings), courier: courier, log: log)
-            node = try Node(
-                policy: policy, certificate: certificate, observer: webhooks, push: Push(courier: courier, log: log),
-                log: log)
-            try webhooks.configure(apps: apps)
-            try node.push.configure(policy.instances)
-        } catch {
-            throw StartupError(description: "\(error)")
+        let listeners = try Listeners.inherited() ?? Listeners(host: settings.host, port: settings.port)
+        let adminListeners = try Listeners.forAdmin(settings, log: log)
+        (addresses, adminAddresses) = (listeners.addresses, adminListeners.addresses)
+
+        let telemetry = Telemetry { (.now, WallClock.unixMilliseconds) }
+        let courier = try Courier(options: Courier.Options(settings), log: log, telemetry: telemetry)
+        let stored = Storage.exists(in: settings.dataDirectory) ? try courier.perform { try $0.storage.apps.all() } : []
+        let policy = try Policy(settings: settings, catalog: AppCatalog(configured: apps, stored: stored))
+        webhooks = Webhooks(options: Webhooks.Options(settings), courier: courier, log: log)
+        let push = Push(courier: courier, log: log, telemetry: telemetry)
+        let node = try Node(
+            policy: policy, certificate: certificate, observer: webhooks, push: push, log: log, telemetry: telemetry)
+        keeper = try PolicyKeeper(policy: policy, node: node, courier: courier, webhooks: webhooks)
+        adminToken = try AdminToken.forServing(settings)
+        if case .memory(let problem) = adminToken.source {
+            log.warning("the admin token will not outlive this process", ["problem": problem])
         }
+        savedState = SavedState(folder: settings.dataDirectory, log: log)
         try savedState.consume(into: node.directory, apps: policy.apps)
         do {
             for index in 0..<settings.workers {
                 try Worker.start(index: index, node: node, policy: policy, listeners: listeners)
             }
+            try AdminServer.start(
+                on: adminListeners.sockets, token: adminToken.text,
+                about: About(version: version, address: addresses.first), host: keeper)
         } catch {
             throw StartupError(description: "cannot start \(settings.workers) workers: \(error)")
         }
@@ -57,6 +69,7 @@ package final class Server {
     /// Does the chores that no worker may wait for. Call it every `tickInterval`.
     package func tick() {
         node.directory.tick()
+        keeper.tick()
         savedState.discardIfStale()
         node.certificate?.reload(onlyIfChanged: true, log: node.log)
     }
@@ -68,29 +81,18 @@ package final class Server {
         do {
             let configuration = try load()
             // An emptied file is far more often an accident than a wish to turn every client out.
-            let keepsAnApp = configuration.apps.contains { self.policy.apps.app(id: $0.id.slice) != nil }
+            let keepsAnApp = configuration.apps.contains { policy.apps.app(id: $0.id.slice) != nil }
             guard keepsAnApp || configuration.generatedApp == nil else {
                 return log.error("kept the old settings", ["error": "the new ones have no app"])
             }
-            let (settings, ignored) = self.policy.settings.reloaded(from: configuration.server)
-            let policy = try Policy(settings: settings, apps: configuration.apps, replacing: self.policy)
-            try webhooks.configure(apps: configuration.apps)
-            try node.push.configure(policy.instances)
+            let (settings, ignored) = policy.settings.reloaded(from: configuration.server)
+            try keeper.reload(settings: settings, apps: configuration.apps)
             for name in ignored { log.warning("a changed setting needs a restart", ["setting": name]) }
             for warning in configuration.warnings { log.warning("check the settings", ["problem": warning]) }
-            apply(policy)
+            log.info("reloaded the settings")
         } catch {
             log.error("kept the old settings", ["error": "\(error)"])
         }
-    }
-
-    private func apply(_ policy: Policy) {
-        self.policy = policy
-        node.directory.setLimits(policy.memory)
-        let behind = UsageCount()
-        for _ in node.workers { behind.acquire() }
-        node.tellAllWorkers(
-            .reload(policy) { [log = node.log] in if behind.release() == 0 { log.info("reloaded the settings") } })
     }
 
     /// Delivers what was accepted, asks every client to reconnect, and saves what must outlive the process.
@@ -113,7 +115,7 @@ package final class Server {
         // Before the drain, so that a slow reader cannot delay it until the process is killed.
         if node.publishers.count == 0 { savedState.save(node.directory, apps: policy.apps) }
         wait(atLeast: Self.minDrainTime) { node.fallbackSessions.count == 0 && node.undrained.count == 0 }
-        courier.stop()
+        keeper.courier.stop()
     }
 }
 

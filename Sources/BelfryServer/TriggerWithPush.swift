@@ -33,7 +33,7 @@ struct TriggerWithPush {
     func start() {
         // A shutdown must not send the clients away before this event has reached them.
         context.node.publishers.acquire()
-        let bound = WorkerBound(self, to: context)
+        let bound = context.bind(self)
         context.node.push.hold(pushes.map(\.push), in: instance) { result in bound.perform { $0.publish(given: result) }
         }
     }
@@ -45,10 +45,10 @@ struct TriggerWithPush {
         }
         let publications = trigger.items.enumerated().map { index, item in
             Publication(
-                item.event, on: item.channel, in: app, from: .backend(excluding: item.excluded),
+                item, in: app,
                 probe: tickets[index].map { Probe(ticket: $0, at: context.loop.now) })
         }
-        context.hub.sequencer.publish(publications) { infos in
+        context.hub.publish(publications) { infos in
             for (index, ticket) in tickets where infos[index].subscriptionCount == 0 {
                 context.node.push.sendNow(ticket: ticket, in: instance)
             }
@@ -57,6 +57,7 @@ struct TriggerWithPush {
     }
 
     private func finish(with response: HTTPResponse) {
+        context.hub.meter.count(.httpSentBytes, response.body.count, in: app)
         connection.respond(response)
         context.node.finishPublishing()
     }

@@ -3,6 +3,7 @@ import BelfryCore
 import BelfryEventLoop
 import BelfryPusherProtocol
 import BelfryTransport
+import BelfryWebSocket
 
 // The broker and the transport know nothing of each other. These two conformances join them.
 
@@ -18,6 +19,10 @@ extension Client: WebSocketDelegate {
     package func received(text: Bytes, at now: Instant) { receive(text[...], at: now) }
 
     package func received(binary: Bytes) { refuse(Refusal("Messages must be sent as text frames, not binary ones.")) }
+
+    package func peerBrokeProtocol(_ error: WebSocketError) {
+        closed(with: error.closeCode, because: error.description)
+    }
 
     package func peerFellSilent() {
         dismiss(Dismissal(.pongNotReceived, "No answer to a ping came within pong_timeout."))

@@ -14,6 +14,7 @@ final class Worker {
         case adopt(Socket)
         case fallback(FallbackRequest)
         case run(@Sendable () -> Void)
+        case useHub(@Sendable (Hub) -> Void)
         case reload(Policy, whenApplied: @Sendable () -> Void)
 
         /// The first step of a shutdown. Triggers are still accepted, while clients are sent away over this much time.
@@ -84,6 +85,8 @@ final class Worker {
             fallbacks.handle(request)
         case .run(let action):
             action()
+        case .useHub(let action):
+            action(hub)
         case .reload(let policy, let whenApplied):
             context.policy = policy
             for client in clients { client.adopt(policy.apps.app(id: client.app.settings.id.slice)) }

@@ -1,4 +1,5 @@
 import BelfryBroker
+import BelfryCore
 import BelfryEventLoop
 import BelfryTransport
 
@@ -23,7 +24,11 @@ final class WorkerContext {
         hub = Hub(
             inbox: node.workers[index].inbox, allInboxes: node.workers.map(\.inbox),
             sequencer: LocalSequencer(directory: node.directory, worker: index),
-            limits: policy.backlog)
+            limits: policy.backlog, meter: node.workers[index].meter)
         transport = TransportContext(settings: policy.transport)
+    }
+
+    func bind<Value>(_ value: Value) -> ThreadBound<Value> {
+        ThreadBound(value) { [commands = node.workers[index].commands] in commands.post(.run($0)) }
     }
 }

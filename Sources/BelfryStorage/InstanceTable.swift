@@ -11,6 +11,11 @@ package struct InstanceTable {
 
     let connection: SQLiteConnection
 
+    /// With its devices and publishes.
+    package func delete(_ id: String) throws(StorageError) {
+        try connection.execute("DELETE FROM instances WHERE id = ?", id)
+    }
+
     /// Creates the instance when it is first asked for.
     package func open(_ id: String, newVAPIDKey: () -> Bytes) throws(StorageError) -> Record {
         let found = try connection.rows("SELECT number, vapid_key FROM instances WHERE id = ?", id) { row in

@@ -54,6 +54,10 @@ package struct PooledJobTable {
         try connection.execute("DELETE FROM pooled_jobs WHERE id = ?", id)
     }
 
+    package func deleteAll(in pool: String) throws(StorageError) {
+        try connection.execute("DELETE FROM pooled_jobs WHERE pool = ?", pool)
+    }
+
     /// Removes a job and returns its payload, unless someone has begun it.
     package func withdraw(_ id: Int, from pool: String) throws(StorageError) -> Bytes? {
         let sql = "DELETE FROM pooled_jobs WHERE id = ? AND pool = ? AND attempts = 0 RETURNING payload"

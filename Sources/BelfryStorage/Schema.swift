@@ -88,6 +88,22 @@ enum Schema {
             PRIMARY KEY (publish, kind, subject)
         ) STRICT, WITHOUT ROWID;
         """,
+        """
+        CREATE TABLE apps (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            id BLOB NOT NULL UNIQUE,
+            definition BLOB NOT NULL
+        ) STRICT;
+
+        CREATE TABLE failed_jobs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            lane TEXT NOT NULL,
+            created_ms INTEGER NOT NULL,
+            reason TEXT NOT NULL,
+            payload BLOB NOT NULL
+        ) STRICT;
+        CREATE INDEX failed_jobs_by_lane ON failed_jobs (lane, id);
+        """,
     ]
 
     /// Refuses a version that this build does not know.

@@ -10,7 +10,10 @@ package final class Storage {
     package var jobs: JobTable { JobTable(connection: connection) }
     package var announcements: AnnouncementTable { AnnouncementTable(connection: connection) }
     package var pooledJobs: PooledJobTable { PooledJobTable(connection: connection) }
+    package var apps: AppTable { AppTable(connection: connection) }
     package var instances: InstanceTable { InstanceTable(connection: connection) }
+
+    package static func exists(in folder: String) -> Bool { Files.exists(folder + "/belfry.db") }
 
     /// Opens the folder's database, and creates or migrates it as needed.
     package init(folder: String) throws(StorageError) {

@@ -5,7 +5,7 @@ import Glibc
 extension Instant {
     package static var now: Instant { Instant(nanoseconds: nanoseconds(on: CLOCK_MONOTONIC)) }
 
-    fileprivate static func nanoseconds(on clock: clockid_t) -> Int {
+    static func nanoseconds(on clock: clockid_t) -> Int {
         var time = timespec()
         clock_gettime(clock, &time)
         return time.tv_sec * 1_000_000_000 + time.tv_nsec

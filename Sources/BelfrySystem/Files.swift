@@ -10,6 +10,8 @@ package enum Files {
         return try file.readToEnd(maxBytes: maxBytes)
     }
 
+    package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }
+
     /// Creates a folder that only its owner can enter, and any missing parents.
     package static func createPrivateFolder(_ path: String) throws(SystemError) {
         var parent = path.hasPrefix("/") ? "/" : ""

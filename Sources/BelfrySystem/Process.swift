@@ -26,6 +26,14 @@ package enum Process {
         return max(1, min(allowed, (quota[0] + quota[1] - 1) / quota[1]))
     }
 
+    package static var residentBytes: Int {
+        let pages = ((try? Files.read("/proc/self/statm")) ?? []).split(separator: .space).dropFirst().first?
+            .decimalValue
+        return (pages ?? 0) * sysconf(Int32(_SC_PAGESIZE))
+    }
+
+    package static var cpuTime: Duration { .nanoseconds(Instant.nanoseconds(on: CLOCK_PROCESS_CPUTIME_ID)) }
+
     /// Raises the limit on open descriptors as far as it goes, and returns it.
     @discardableResult
     package static func raiseDescriptorLimit() -> Int {

@@ -7,6 +7,12 @@ import BelfryWebSocket
 package protocol HTTPService: AnyObject {
     /// Answers each request exactly once, now or later: with `respond`, `beginStream` or `upgrade`, or by throwing.
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError)
+    /// Told of what is refused before it has become a request.
+    func noteUnreadableRequest(_ error: HTTPError)
+}
+
+extension HTTPService {
+    package func noteUnreadableRequest(_ error: HTTPError) {}
 }
 
 /// The server's side of an HTTP/1 connection. It takes up a request only when the one before has been answered, which
@@ -89,6 +95,7 @@ package final class HTTPConnection: StreamHandler {
     }
 
     private func fail(_ error: HTTPError) {
+        service.noteUnreadableRequest(error)
         state = .answering(.close, isHead: false, isHTTP10: false)
         respond(HTTPResponse(error))
     }

@@ -10,6 +10,8 @@ package protocol WebSocketDelegate: AnyObject {
     func received(binary: Bytes)
     func received(pong: Bytes)
     func writabilityChanged()
+    /// The connection is about to be closed for it.
+    func peerBrokeProtocol(_ error: WebSocketError)
     /// The peer did not answer a ping. The delegate closes the connection, with a code of its choice.
     func peerFellSilent()
     /// The process is about to exit. The delegate closes the connection, once it has nothing left to send.
@@ -93,6 +95,7 @@ package final class WebSocketConnection: StreamHandler {
             do {
                 if let message = try decoder.next(from: &input, rules: rules) { budget -= handle(message) }
             } catch {
+                delegate?.peerBrokeProtocol(error)
                 close(code: error.closeCode, reason: error.description)
                 return stream.finish()
             }

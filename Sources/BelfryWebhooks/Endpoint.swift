@@ -1,6 +1,7 @@
 import BelfryBroker
 import BelfryCore
 import BelfryCrypto
+import BelfryHTTP
 import BelfryJSON
 import BelfryOutbound
 import BelfrySystem
@@ -8,6 +9,7 @@ import BelfrySystem
 /// One of an app's webhooks: which events it takes, and the signed request that carries them.
 struct Endpoint: Destination {
     let laneName: String
+    let appID: ByteString
     let label: String
     let retryTime: Duration
     private let settings: WebhookSettings
@@ -20,10 +22,13 @@ struct Endpoint: Destination {
         // Named after the URL, so that what waits survives a change to the other settings, or to the list's order.
         let digest = Digest.sha1(ByteSlice(settings.url.utf8)).hexEncoded.prefix(16).text
         laneName = "webhook/\(app.id)/\(digest)/\(app.webhooks[..<index].count { $0.url == settings.url })"
+        appID = app.id
         label = "webhook \(index + 1) of app \(app.id)"
         (self.settings, retryTime, timeout) = (settings, options.retryTime, options.timeout)
         (key, secret) = (app.key.description, SigningKey(secret: app.secret.bytes))
     }
+
+    var origin: String? { HTTPURL(ByteSlice(settings.url.utf8))?.origin }
 
     /// Well within the 100 kB of JSON that Express accepts by default.
     var batchLimit: BatchLimit { settings.batches ? BatchLimit(jobs: 100, bytes: 64 << 10) : .single }

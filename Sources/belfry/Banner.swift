@@ -1,6 +1,7 @@
 import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
+import BelfryServer
 import BelfrySystem
 
 /// What a person sees when the server has started: where it is, and how to connect.
@@ -8,8 +9,9 @@ struct Banner {
     private static var maxAppsShown: Int { 5 }
 
     let configuration: Configuration
-    let addresses: [SocketAddress]
+    let server: Server
 
+    private var addresses: [SocketAddress] { server.addresses }
     private var secure: String { configuration.server.tlsCertificatePath == nil ? "" : "s" }
     private var prefix: String { configuration.server.pathPrefix }
 
@@ -18,20 +20,35 @@ struct Banner {
         if let generated = configuration.generatedApp, generated.isNew {
             lines += ["", "No app was configured, so Belfry created one and saved it in \(generated.path)."]
         }
-        for app in configuration.apps.prefix(Self.maxAppsShown) { lines += [""] + describe(app) }
-        if configuration.apps.count > Self.maxAppsShown {
-            lines += ["", "  and \(configuration.apps.count - Self.maxAppsShown) more apps"]
-        }
-        return lines.joined(separator: "\n") + "\n"
+        let apps = server.apps
+        for app in apps.prefix(Self.maxAppsShown) { lines += [""] + describe(app) }
+        if apps.count > Self.maxAppsShown { lines += ["", "  and \(apps.count - Self.maxAppsShown) more apps"] }
+        return (lines + console).joined(separator: "\n") + "\n"
+    }
+
+    /// Anywhere but on a terminal, this output is likely to be kept in a log.
+    private var showsSecrets: Bool { Descriptor.standardOutput.isTerminal }
+
+    private var console: [String] {
+        guard let address = server.adminAddresses.first else { return [] }
+        let token = server.adminToken
+        let opener =
+            switch token.source {
+            case .setting: "  (the token is admin_token)"
+            case .file(let path): showsSecrets ? "#token=\(token.text)" : "  (the token is in \(path))"
+            case .memory: showsSecrets ? "#token=\(token.text)" : "  (set admin_token to open it)"
+            }
+        return [
+            "", "  Console   http://\(address.authority)/\(opener)", "  Metrics   http://\(address.authority)/metrics",
+        ]
     }
 
     private func describe(_ app: AppSettings) -> [String] {
         guard let address = addresses.first else { return [] }
-        let authority = address.isWildcard ? "localhost:\(address.port)" : address.description
+        let authority = address.authority
         var secret = "as configured"
-        if let generated = configuration.generatedApp {
-            // Anywhere but on a terminal, this output is likely to be kept in a log.
-            secret = Descriptor.standardOutput.isTerminal ? app.secret.description : "in \(generated.path)"
+        if let generated = configuration.generatedApp, app.id == configuration.apps.first?.id {
+            secret = showsSecrets ? app.secret.description : "in \(generated.path)"
         }
         return [
             "  App id    \(app.id)",
@@ -41,4 +58,8 @@ struct Banner {
             "  Backends  http\(secure)://\(authority)\(prefix)/apps/\(app.id)/events",
         ]
     }
+}
+
+extension SocketAddress {
+    fileprivate var authority: String { isWildcard ? "localhost:\(port)" : description }
 }

@@ -3,6 +3,7 @@ import BelfryCore
 import BelfryCrypto
 import BelfryJSON
 import BelfryPusherProtocol
+import BelfryTelemetry
 import BelfryTestSupport
 import BelfryWebSocket
 import Synchronization
@@ -40,7 +41,7 @@ final class Broker {
             Hub(
                 inbox: inboxes[worker], allInboxes: inboxes,
                 sequencer: LocalSequencer(directory: directory, worker: worker),
-                limits: limits)
+                limits: limits, meter: WorkerMeter(worker: worker, telemetry: Telemetry { (.zero, 0) }) { .zero })
         }
     }
 

@@ -130,7 +130,7 @@ def test_a_file_from_a_newer_version_stops_the_start_and_stays(belfry, saved):
 
 
 def test_a_folder_that_cannot_be_written_is_reported_and_the_exit_is_clean(belfry, saved):
-    app = belfry.serve_app()
+    app = belfry.serve_app(admin_token="needs no file")
     app.visit("news")
     saved.parent.write_text("not a folder")
     app.server.stop()

@@ -358,7 +358,7 @@ def test_a_full_disk_is_reported_stops_nothing_and_heals(belfry, endpoints, data
 def test_without_webhooks_there_is_no_thread_and_no_database(belfry, database):
     threads = Path(f"/proc/{belfry.serve_app().server.process.pid}/task").glob("*/comm")
     assert "belfry-outbound\n" not in [thread.read_text() for thread in threads]
-    assert not database.parent.exists()
+    assert not database.exists()
 
 
 def test_the_database_is_private_and_has_one_owner(belfry, endpoint, database):

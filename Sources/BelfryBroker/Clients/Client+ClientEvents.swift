@@ -18,12 +18,12 @@ extension Client {
         let rate = app.settings.maxClientEventsPerSecond
         guard clientEventRate.admit(perSecond: rate, at: now) else {
             let message = "The event was dropped: this connection is over max_client_events_per_second (\(rate))."
-            return send(ServerMessage.error(message, code: .clientEventRateExceeded))
+            return refuse(message, code: .clientEventRateExceeded)
         }
 
         var event = event.compacted
         event.userID = subscription.userID
-        hub.sequencer.publish([Publication(event, on: channel, in: app, from: .client(id))]) { _ in }
+        hub.publish([Publication(event, on: channel, in: app, from: .client(id))]) { _ in }
         waitIfThrottled()
     }
 }

@@ -6,6 +6,8 @@ extension Client {
 
     /// A message that is refused costs the client nothing but an error event.
     package func receive(_ text: ByteSlice, at now: Instant) {
+        hub.meter.count(.receivedMessages, in: app)
+        hub.meter.count(.receivedBytes, text.count, in: app)
         do {
             switch try ClientMessage(parsing: text) {
             case .ping:
@@ -23,7 +25,12 @@ extension Client {
         }
     }
 
-    package func refuse(_ refusal: Refusal) { send(ServerMessage.error(refusal.description)) }
+    package func refuse(_ refusal: Refusal) { refuse(refusal.description, code: nil) }
+
+    func refuse(_ reason: String, code: PusherCode?) {
+        noteRefusal(of: "message", reason)
+        send(ServerMessage.error(reason, code: code))
+    }
 
     /// Follows any message that makes work for other clients.
     func waitIfThrottled() {

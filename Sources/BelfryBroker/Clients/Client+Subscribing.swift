@@ -58,6 +58,7 @@ extension Client {
     /// A token that does not open is no error. Its holder is told that it was not recovered.
     private func resume(_ request: ResumeRequest, on channel: ChannelName) -> Join.Resume {
         let token = request.token.flatMap { app.resumeKey.open($0, for: channel) }
+        if token == nil, request.token != nil { noteResume(isRecovered: false, on: channel) }
         return Join.Resume(
             claim: token.map { Join.Claim(token: $0, offset: request.offset) }, freshRun: .random(in: 0 ... .max))
     }
@@ -65,6 +66,10 @@ extension Client {
     /// Live events come after all of this, since they come after the join in the channel's order.
     private func acknowledge(_ channel: ChannelName, _ arrival: Join.Arrival) {
         let resumption = arrival.resumption
+        trace(
+            .subscription, resumption?.missed.map { "resumed, with \($0.count) missed events" } ?? "subscribed",
+            on: channel)
+        if let resumption, resumption.wasClaimed { noteResume(isRecovered: resumption.missed != nil, on: channel) }
         // A cached event takes the latest offset. A client that is cut off before it is then not recovered, and gets it again.
         let cachedOffset = arrival.cached == nil ? nil : resumption?.offset
         let answer = resumption.map {
@@ -81,7 +86,9 @@ extension Client {
     }
 
     func unsubscribe(from channel: ChannelName) {
-        if let subscription = subscriptions.remove(channel) { hub.cancel(subscription) }
+        guard let subscription = subscriptions.remove(channel) else { return }
+        trace(.subscription, "unsubscribed", on: channel)
+        hub.cancel(subscription)
     }
 
     /// Returns who the client is, on a presence channel.
@@ -112,6 +119,7 @@ extension Client {
 
     /// Pusher sends only the first of these. The second lets pusher-js tell which channel failed.
     private func refuseSubscription(to channel: JSONString, _ error: SubscriptionError) {
+        noteRefusal(of: "subscription", error.message, on: channel.decoded.prefix(256))
         send(ServerMessage.error("Cannot subscribe to \(channel.decoded.quoted). \(error.message)"))
         send(ServerMessage.subscriptionError(channel, error))
     }

@@ -45,6 +45,7 @@ extension Client {
         let signIn = SignIn(member: user.member, channelCount: 1 + others.count, replies: replies)
         if others.count < user.watchlist.count { signIn.online = [user.member.id] }
         self.signIn = signIn
+        trace(.connection, "signed in as \(user.member.id)")
         join(.identity(of: user.member.id), as: .user)
         for other in others where isConnected { join(.identity(of: other), as: .subscriber) }
         waitIfThrottled()

@@ -1,5 +1,6 @@
 import BelfryCore
 import BelfryPusherProtocol
+import BelfryTelemetry
 
 /// One connection to an app, whatever carries it. This file has its life cycle and its output.
 package final class Client {
@@ -29,6 +30,8 @@ package final class Client {
         guard app.settings.isEnabled else { throw .appDisabled }
         (self.id, self.app, self.hub, self.transport) = (id, app, hub, transport)
         if !app.settings.requiresAuthorizedConnections { try count() }
+        hub.meter.count(.connections, in: app)
+        trace(.connection, "connected")
     }
 
     private func count() throws(Dismissal) {
@@ -56,7 +59,7 @@ package final class Client {
             return dismiss(Dismissal(.unknownApp, "No app has this key any more."))
         }
         guard reloaded.settings.isEnabled else { return dismiss(.appDisabled) }
-        guard reloaded.settings.secret == app.settings.secret else {
+        guard [reloaded.settings.secret, reloaded.settings.previousSecret].contains(app.settings.secret) else {
             return dismiss(Dismissal(.reconnect, "The app's secret has changed. Reconnect, and authorize again."))
         }
         app = reloaded
@@ -72,7 +75,13 @@ package final class Client {
     /// then they stay in the shared logs.
     func send(_ message: Bytes) {
         writeBacklogIfUnblocked()
-        hub.write(message, to: transport)
+        write(frames: hub.frame(message, for: transport))
+    }
+
+    private func write(frames: ByteSlice, messageCount: Int = 1) {
+        transport.write(frames: frames)
+        hub.meter.count(.sentMessages, messageCount, in: app)
+        hub.meter.count(.sentBytes, frames.count, in: app)
     }
 
     func fellBehind(on subscription: Subscription, at sequence: Int) {
@@ -127,8 +136,8 @@ package final class Client {
         var budget = maxBytes
         if let replay = backlog.replay { write(replay, within: &budget) }
         while budget > 0, !backlog.isEmpty {
-            let frames = backlog.takeFrames(maxBytes: budget)
-            transport.write(frames: frames)
+            let (frames, messageCount) = backlog.takeFrames(maxBytes: budget)
+            write(frames: frames, messageCount: messageCount)
             budget -= frames.count
         }
     }
@@ -136,7 +145,7 @@ package final class Client {
     /// Messages count before they are compressed, since that is what they cost.
     private func write(_ replay: Replay, within budget: inout Int) {
         while budget > 0, let message = replay.takeMessage() {
-            hub.write(message, to: transport)
+            write(frames: hub.frame(message, for: transport))
             budget -= message.count
         }
         guard replay.isEmpty else { return }
@@ -151,7 +160,7 @@ package final class Client {
         hub.onDismissal(self, dismissal)
         // A client that is told not to come back must first get all that it is owed, even if it is blocked.
         if dismissal.code.isFinal { writeBacklog(maxBytes: .max) } else { writeBacklogIfUnblocked() }
-        disconnected()
+        closed(with: dismissal.code.rawValue, because: dismissal.message)
         hub.turnAway(transport, dismissal)
     }
 
@@ -161,9 +170,21 @@ package final class Client {
         if backlog.isEmpty { dismiss(.restarting) }
     }
 
-    package func disconnected() {
+    package func disconnected() { end(reason: "peer", .connection, "disconnected") }
+
+    /// The server is the one that closes.
+    package func closed(with code: UInt16, because reason: String) {
+        end(
+            reason: String(code), code == PusherCode.reconnect.rawValue ? .connection : .refusal,
+            "closed with \(code): \(reason)")
+    }
+
+    private func end(reason: String, _ kind: Trace.Kind, _ summary: @autoclosure () -> String) {
         guard isConnected else { return }
         isConnected = false
+        hub.meter.count(.disconnections, in: app)
+        hub.meter.telemetry.count(.closes, reason, app: app.settings.id)
+        trace(kind, summary())
         for subscription in subscriptions.removeAll() { hub.cancel(subscription) }
         backlog = Backlog()
         if isKnownBlocked { hub.setBlocked(false, for: self) }

@@ -34,11 +34,11 @@ struct Backlog {
     }
 
     /// The oldest frames that lie in one piece. There may be none, when an event excludes this client.
-    mutating func takeFrames(maxBytes: Int) -> ByteSlice {
+    mutating func takeFrames(maxBytes: Int) -> (frames: ByteSlice, messageCount: Int) {
         defer { oldest = others.popMin() }
-        guard let subscription = oldest?.subscription, subscription.state == .behind else { return [] }
+        guard let subscription = oldest?.subscription, subscription.state == .behind else { return ([], 0) }
         let piece = subscription.feed.read(for: subscription, before: others.min?.sequence ?? .max, maxBytes: maxBytes)
         if let next = piece.next { others.insert(Item(sequence: next.sequence, subscription: subscription)) }
-        return piece.frames
+        return (piece.frames, piece.messageCount)
     }
 }

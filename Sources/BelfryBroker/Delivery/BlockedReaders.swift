@@ -19,6 +19,8 @@ struct BlockedReaders {
 
     init(limits: BacklogLimits) { self.limits = limits }
 
+    var count: Int { clients.count }
+
     mutating func insert(_ client: Client) {
         clients[ObjectIdentifier(client)] = client
         noteGrowth(bytes: client.unsharedByteCount)

@@ -8,6 +8,7 @@ import BelfryPusherProtocol
 struct FrameLog {
     struct Piece {
         let frames: ByteSlice
+        let messageCount: Int
         /// Where the reader goes on, unless it now has everything.
         let next: (cursor: Int, sequence: Int)?
     }
@@ -72,7 +73,7 @@ struct FrameLog {
         if cursor < end { entries[cursor - firstStoredEntry].readerCount += 1 }
         release(first)
         return Piece(
-            frames: frames[start..<offset(of: cursor - skipped)],
+            frames: frames[start..<offset(of: cursor - skipped)], messageCount: cursor - skipped - first,
             next: cursor < end ? (cursor, sequence(at: cursor)) : nil)
     }
 

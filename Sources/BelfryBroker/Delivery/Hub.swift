@@ -1,6 +1,8 @@
 import BelfryCore
 import BelfryPusherProtocol
+import BelfryTelemetry
 import BelfryWebSocket
+import Synchronization
 
 /// One worker's part of the broker: it takes events from the worker's inbox to the worker's clients.
 /// Only that worker's thread may use it.
@@ -9,6 +11,8 @@ package final class Hub {
         let client: Client
         /// The client is owed nothing from before this point.
         let sequence: Int
+        /// When the event that caused the turn was accepted, if one did.
+        let since: Instant?
     }
 
     /// Between slices the worker looks for new events, so that under load each write carries more of them.
@@ -16,6 +20,7 @@ package final class Hub {
 
     package let sequencer: any Sequencer
     package let throttle: Throttle
+    package let meter: WorkerMeter
     package var limits: BacklogLimits {
         didSet { (blocked.limits, throttle.limits) = (limits, limits) }
     }
@@ -38,13 +43,23 @@ package final class Hub {
     private var blocked: BlockedReaders
     /// Numbers events by the bytes that came before them, so it also measures how far behind the worker is.
     private var nextSequence = 0
+    /// Set while an event is being appended.
+    private var eventTime: Instant?
     private var isCollecting = false
     private var isSealed = false
 
-    package init(inbox: Inbox, allInboxes: [Inbox], sequencer: any Sequencer, limits: BacklogLimits) {
+    package init(inbox: Inbox, allInboxes: [Inbox], sequencer: any Sequencer, limits: BacklogLimits, meter: WorkerMeter)
+    {
+        self.meter = meter
         (self.inbox, self.sequencer, self.limits) = (inbox, sequencer, limits)
         blocked = BlockedReaders(limits: limits)
         throttle = Throttle(inboxes: allInboxes, limits: limits)
+    }
+
+    /// Completes once each publication has its place, with its channel's state at that place.
+    package func publish(_ publications: [Publication], completion: @escaping ([ChannelInfo]) -> Void) {
+        for publication in publications { meter.published(publication) }
+        sequencer.publish(publications, completion: completion)
     }
 
     /// Takes in what is new and writes to the next slice of clients. Returns true while more are waiting.
@@ -54,8 +69,11 @@ package final class Hub {
         for (client, dismissal) in blocked.takeEvictions() { client.dismiss(dismissal) }
         let newTurnCount = Self.clientsPerSlice - unfinishedTurns.count
         unfinishedTurns.removeAll { $0.client.takeTurn() == .finished }
-        for _ in 0..<min(turns.count, newTurnCount) {
-            if let turn = turns.popFirst(), turn.client.takeTurn() == .unfinished { unfinishedTurns.append(turn) }
+        let now = turns.isEmpty ? .zero : meter.clock()
+        for _ in 0..<newTurnCount {
+            guard let turn = turns.popFirst() else { break }
+            if let since = turn.since { meter.delays.record(nanoseconds: now.nanoseconds - since.nanoseconds) }
+            if turn.client.takeTurn() == .unfinished { unfinishedTurns.append(turn) }
         }
         let oldestTurn = unfinishedTurns.first ?? turns.first
         inbox.markDelivered(bytes: oldestTurn?.sequence ?? nextSequence)
@@ -76,7 +94,7 @@ package final class Hub {
         inbox.collect(into: &notices)
         for notice in notices {
             switch notice {
-            case .publication(let publication, let offset): append(publication, offset: offset)
+            case .publication(let publication, let offset, let time): append(publication, offset: offset, time: time)
             case .joinOutcome(let ticket, let outcome): finishJoin(ticket: ticket, outcome)
             case .terminateUser(let identity): terminateUser(of: identity)
             }
@@ -85,7 +103,9 @@ package final class Hub {
         isCollecting = false
     }
 
-    private func append(_ publication: Publication, offset: Int?) {
+    private func append(_ publication: Publication, offset: Int?, time: Instant) {
+        eventTime = time
+        defer { eventTime = nil }
         if !isSealed {
             let ping = publication.probe.map { probes.add($0, for: publication) }
             feeds.forEachFeed(of: publication.channel) {
@@ -110,15 +130,15 @@ package final class Hub {
 
     // MARK: For clients
 
-    func write(_ message: Bytes, to transport: any ClientTransport) {
+    func frame(_ message: Bytes, for transport: any ClientTransport) -> ByteSlice {
         var frame = Bytes()
         transport.framing.append(message, to: &frame, using: deflater)
-        transport.write(frames: frame[...])
+        return frame[...]
     }
 
     /// Some SDKs act on the error event and others on the close code, so both are sent.
     package func turnAway(_ transport: any ClientTransport, _ dismissal: Dismissal) {
-        write(ServerMessage.error(dismissal.message, code: dismissal.code), to: transport)
+        transport.write(frames: frame(ServerMessage.error(dismissal.message, code: dismissal.code), for: transport))
         transport.close(code: dismissal.code.rawValue, reason: dismissal.message)
     }
 
@@ -147,9 +167,10 @@ package final class Hub {
             Leave(app: client.app, socket: client.id, wasUser: subscription.isUsersOwn, isWorkersLast: isLast))
     }
 
-    func queueTurn(for client: Client) { turns.append(Turn(client: client, sequence: nextSequence)) }
+    func queueTurn(for client: Client) { turns.append(Turn(client: client, sequence: nextSequence, since: eventTime)) }
 
     func setBlocked(_ isBlocked: Bool, for client: Client) {
         if isBlocked { blocked.insert(client) } else { blocked.remove(client) }
+        meter.blockedReaders.store(blocked.count, ordering: .relaxed)
     }
 }

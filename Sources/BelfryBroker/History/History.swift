@@ -19,6 +19,8 @@ final class History {
         let offset: Int
         /// Nil when the client could not be recovered.
         let missed: [Replay.Item]?
+        /// Whether it asked to be.
+        var wasClaimed = true
     }
 
     let channel: ChannelID
@@ -76,7 +78,7 @@ final class History {
             claim.offset <= lastOffset
         else {
             let token = ResumeToken(run: run, floor: lastOffset, sockets: [socket])
-            return Resumption(token: token, offset: lastOffset, missed: nil)
+            return Resumption(token: token, offset: lastOffset, missed: nil, wasClaimed: claim != nil)
         }
         let token = claim.token.adding(socket)
         let missed = (claim.offset..<lastOffset).compactMap { previous -> Replay.Item? in

@@ -19,6 +19,7 @@ final class HistoryBudget: Sendable {
     private let channelBytes = Atomic(0)
 
     var maxChannelBytes: Int { channelBytes.load(ordering: .relaxed) }
+    var byteCount: Int { usedBytes.load(ordering: .relaxed) }
     var isExceeded: Bool { freeBytes < 0 }
 
     /// Making room begins with a look at every table, so it makes enough to last a while.

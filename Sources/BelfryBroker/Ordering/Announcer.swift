@@ -1,3 +1,4 @@
+import BelfryCore
 import BelfryPusherProtocol
 
 /// A set of workers, by index.
@@ -20,10 +21,11 @@ struct WorkerSet {
 final class Announcer: Sendable {
     private let inboxes: [Inbox]
     private let observer: (any ActivityObserver)?
+    private let clock: @Sendable () -> Instant
 
-    init(inboxes: [Inbox], observer: (any ActivityObserver)?) {
+    init(inboxes: [Inbox], observer: (any ActivityObserver)?, clock: @escaping @Sendable () -> Instant) {
         precondition(inboxes.count <= WorkerSet.capacity)
-        (self.inboxes, self.observer) = (inboxes, observer)
+        (self.inboxes, self.observer, self.clock) = (inboxes, observer, clock)
     }
 
     func tell(_ worker: Int, _ notice: Inbox.Notice) { inboxes[worker].post(notice) }
@@ -34,7 +36,7 @@ final class Announcer: Sendable {
     }
 
     func tell(_ workers: WorkerSet, _ event: Event, on channel: ChannelName, in app: App) {
-        tell(workers, .publication(Publication(event, on: channel, in: app, from: .server), offset: nil))
+        tell(workers, .publication(Publication(event, on: channel, in: app, from: .server), offset: nil, time: clock()))
     }
 
     func report(_ activity: @autoclosure () -> Activity, in app: App) {

@@ -32,7 +32,7 @@ package final class ChannelDirectory: Sendable {
         clock: @escaping @Sendable () -> Instant
     ) {
         let (announcer, cache, budget) = (
-            Announcer(inboxes: inboxes, observer: observer), EventCache(), HistoryBudget()
+            Announcer(inboxes: inboxes, observer: observer, clock: clock), EventCache(), HistoryBudget()
         )
         shards = (0..<64).map { _ in
             Shard(ChannelTable(announcer: announcer, cache: cache, budget: budget, clock: clock))
@@ -46,6 +46,9 @@ package final class ChannelDirectory: Sendable {
         budget.setLimits(limits)
         keepHistoriesWithinBudget()
     }
+
+    package var historyBytes: Int { budget.byteCount }
+    package var cacheBytes: Int { cache.byteCount }
 
     /// Does what waits for a time rather than for an event. Call it a few times a second.
     package func tick() {

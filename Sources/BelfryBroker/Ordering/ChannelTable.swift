@@ -30,7 +30,9 @@ struct ChannelTable {
     mutating func publish(_ publication: Publication) -> ChannelInfo {
         let (id, app) = (publication.channel, publication.app)
         let channel = channels[id] ?? Channel()
-        announcer.tell(channel.workers, .publication(publication, offset: histories.record(publication, clock: clock)))
+        announcer.tell(
+            channel.workers,
+            .publication(publication, offset: histories.record(publication, clock: clock), time: clock()))
         switch publication.source {
         case .backend where id.name.isCache:
             cache.store(publication.event, on: id, of: app, until: clock() + app.settings.cacheLifetime)

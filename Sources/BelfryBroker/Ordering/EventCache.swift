@@ -38,6 +38,7 @@ final class EventCache: Sendable {
 
     private let state = Mutex(State())
 
+    var byteCount: Int { state.withLock { $0.byteCount } }
     var oldestFirst: [(key: ChannelID, value: Entry)] { state.withLock { $0.entries.oldestFirst } }
 
     func setLimit(bytes: Int) {

@@ -6,7 +6,7 @@ import Synchronization
 package final class Inbox: Sendable {
     enum Notice: Sendable {
         /// With an offset if the channel has a history.
-        case publication(Publication, offset: Int?)
+        case publication(Publication, offset: Int?, time: Instant)
         indirect case joinOutcome(ticket: Int, Join.Outcome)
         case terminateUser(ChannelID)
     }
@@ -18,7 +18,7 @@ package final class Inbox: Sendable {
     package init(wakeWorker: @escaping @Sendable () -> Void) { mailbox = Mailbox(wakeReader: wakeWorker) }
 
     func post(_ notice: Notice) {
-        if case .publication(let publication, _) = notice {
+        if case .publication(let publication, _, _) = notice {
             postedBytes.add(publication.event.byteCount, ordering: .relaxed)
         }
         mailbox.post(notice)
@@ -29,5 +29,5 @@ package final class Inbox: Sendable {
     /// The worker has offered this much of all that was ever posted to every subscriber whose socket could take it.
     func markDelivered(bytes: Int) { deliveredBytes.store(bytes, ordering: .relaxed) }
 
-    var lagBytes: Int { postedBytes.load(ordering: .relaxed) - deliveredBytes.load(ordering: .relaxed) }
+    package var lagBytes: Int { postedBytes.load(ordering: .relaxed) - deliveredBytes.load(ordering: .relaxed) }
 }

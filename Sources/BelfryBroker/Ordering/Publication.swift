@@ -19,6 +19,10 @@ package final class Publication: Sendable {
         self.probe = probe
     }
 
+    package convenience init(_ item: Trigger.Item, in app: App, probe: Probe? = nil) {
+        self.init(item.event, on: item.channel, in: app, from: .backend(excluding: item.excluded), probe: probe)
+    }
+
     var excluded: SocketID? {
         switch source {
         case .backend(let socket): socket

@@ -69,7 +69,7 @@ struct BackendRoutes {
         return ByteSlice(rest.map { plusIsSpace && $0.is("+") ? .space : $0 }).percentDecoded
     }
 
-    private static func countDevices(in store: InstanceStore) throws -> HTTPResponse {
+    static func countDevices(in store: InstanceStore) throws -> HTTPResponse {
         let (total, groups) = (try store.devices.count(), try store.devices.groups(limit: maxLanguageCount))
         func add(_ key: String, by name: (DeviceTable.Group) -> String, to json: inout JSONWriter) {
             let counts = Dictionary(groups.map { (name($0), $0.count) }, uniquingKeysWith: +)

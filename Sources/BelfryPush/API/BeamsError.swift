@@ -1,6 +1,7 @@
 import BelfryCore
 import BelfryHTTP
 import BelfryJSON
+import BelfryPusherProtocol
 
 /// A refusal in the form that Beams' SDKs read. Some of them fail unless both of its texts are there.
 struct BeamsError: Error, CustomStringConvertible {
@@ -25,6 +26,4 @@ struct BeamsError: Error, CustomStringConvertible {
 
 extension HTTPResponse {
     static let done = HTTPResponse(fields: { _ in })
-
-    init(fields: (inout JSONWriter) -> Void) { self.init(json: JSONWriter.object(fields)) }
 }

@@ -16,13 +16,6 @@ struct BeamsRequest {
     let path: [ByteSlice]
 
     var noRoute: BeamsError { BeamsError(.notFound, "There is no \(http.method.quoted) at \(http.path.quoted).") }
-
-    var bearerToken: ByteSlice? {
-        guard var token = http.headers["authorization"], token.take(until: .space).equalsIgnoringCase("bearer") else {
-            return nil
-        }
-        return token.trimmed
-    }
 }
 
 extension HTTPRequest {

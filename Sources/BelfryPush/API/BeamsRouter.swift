@@ -44,6 +44,12 @@ package struct BeamsRouter {
             if isForDevices { response.headers += Self.corsHeaders }
             respond(response)
         }
+        let app = path.count > 3 ? instances.appID(ofInstance: path[3]) : nil
+        // Not the whole path, since a device's id is its password.
+        let refuse: @Sendable (BeamsError) -> Void = { [push] error in
+            push.telemetry.refused("request", app: app, "\(error.status.rawValue) for \(path[0].text): \(error)")
+            finish(error.response)
+        }
         guard !(isForDevices && request.method == "OPTIONS") else { return finish(HTTPResponse(.noContent)) }
         do {
             try admit(.request)
@@ -51,12 +57,11 @@ package struct BeamsRouter {
             push.transact(in: instance, work) { result in
                 switch result {
                 case .success(let response): finish(response)
-                case .failure(let error): finish(error.response)
+                case .failure(let error): refuse(error)
                 }
             }
         } catch {
-            finish(
-                (error as? BeamsError ?? BeamsError((error as? HTTPError)?.status ?? .badRequest, "\(error)")).response)
+            refuse(error as? BeamsError ?? BeamsError((error as? HTTPError)?.status ?? .badRequest, "\(error)"))
         }
     }
 
@@ -94,7 +99,7 @@ package struct BeamsRouter {
             }
             if api == "reporting_api" { return (request.instance, try Report(request).record) }
             try admitBackend(of: request.app) {
-                guard let token = request.bearerToken,
+                guard let token = request.http.bearerToken,
                     request.instance.settings.secretKey.bytes.matchesInConstantTime(token)
                 else {
                     throw Refusal("The Authorization header must be \"Bearer\" and this instance's secret_key.")

@@ -98,7 +98,7 @@ struct DeviceRoutes {
 
     private func authenticatedUser() throws -> ByteString {
         let instance = request.instance
-        guard let token = request.bearerToken,
+        guard let token = request.http.bearerToken,
             let claims = JSONWebToken.claims(of: token, secret: instance.settings.secretKey)
         else {
             throw BeamsError(

@@ -3,15 +3,18 @@ import BelfryLogging
 import BelfryOutbound
 import BelfryStorage
 import BelfrySystem
+import BelfryTelemetry
 
 /// Gives each instance its pools, and deletes publishes that have been kept long enough.
 final class PushSource: JobSource {
     private static var sweepInterval: Duration { .seconds(60) }
+    private static var reportInterval: Duration { .seconds(5) }
     private static var maxDeletionsAtOnce: Int { 500 }
 
     private unowned let outbox: Outbox
     private let log: Logger
     private var instances: [Instance] = []
+    private var nextReport = Instant.zero
     private var nextSweep = Instant.zero
     /// What `nextSweep` becomes once the sweep under way has committed.
     private var sweepAfter: Instant?
@@ -20,7 +23,7 @@ final class PushSource: JobSource {
 
     func configure(_ wanted: [Instance]) throws(StorageError) {
         for gone in instances where !wanted.contains(where: { $0.id == gone.id }) {
-            outbox.removePools(withPrefix: InstanceStore.PoolName.prefix(of: gone))
+            outbox.removePools(withPrefix: InstanceStore.PoolName.prefix(of: gone.id))
         }
         for instance in wanted where !instances.contains(where: { $0 === instance }) { try setUpPools(of: instance) }
         instances = wanted
@@ -29,7 +32,7 @@ final class PushSource: JobSource {
     /// In the order in which they feed each other, so that one commit takes a publish all the way to its first sends.
     private func setUpPools(of instance: Instance) throws(StorageError) {
         func set(_ pool: InstanceStore.PoolName, _ handler: some JobHandler) {
-            outbox.setHandler(handler, ofPool: pool.text(in: instance))
+            outbox.setHandler(handler, ofPool: pool.text(in: instance.id))
         }
         let gateways = try gateways(of: instance)
         set(.starts, Starter(instance: instance, outbox: outbox))
@@ -57,7 +60,18 @@ final class PushSource: JobSource {
         return gateways
     }
 
-    func produce(at now: Instant) -> Instant? { nextSweep > now ? nextSweep : nil }
+    func produce(at now: Instant) -> Instant? {
+        if nextReport <= now {
+            for instance in instances { try? report(on: InstanceStore(instance, outbox: outbox)) }
+            nextReport = now + Self.reportInterval
+        }
+        return nextSweep > now ? min(nextSweep, nextReport) : nextReport
+    }
+
+    private func report(on store: InstanceStore) throws(StorageError) {
+        outbox.telemetry.set(.openPublishes, app: store.instance.appID, to: try store.publishes.openCount())
+        outbox.telemetry.set(.devices, app: store.instance.appID, to: try store.devices.count())
+    }
 
     var needsSaving: Bool { nextSweep <= .now }
 

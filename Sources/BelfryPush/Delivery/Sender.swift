@@ -3,6 +3,7 @@ import BelfryLogging
 import BelfryOutbound
 import BelfryStorage
 import BelfrySystem
+import BelfryTelemetry
 
 /// Handles the jobs of one gateway, and acts on its answers. Both of the gateway's pools share it.
 final class Sender: JobHandler {
@@ -67,6 +68,13 @@ final class Sender: JobHandler {
     func send(_ attempt: Attempt, with client: HTTPClient, completion: @escaping (Verdict) -> Void) {
         gateway?.send(attempt.publish.content, to: attempt.device, with: client) { verdict in
             self.note(verdict)
+            let (telemetry, app) = (self.outbox.telemetry, self.instance.appID)
+            telemetry.count(.pushes, verdict.outcome, app: app)
+            telemetry.trace(
+                Trace(
+                    .push,
+                    "\(attempt.publish.content.id) to \(self.name.rawValue): \(verdict.reason ?? verdict.outcome)",
+                    app: app))
             completion(verdict)
         }
     }

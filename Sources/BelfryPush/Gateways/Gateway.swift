@@ -23,6 +23,24 @@ enum Verdict: Equatable {
     case tryLater(String, notBefore: Duration? = nil)
     /// No push will be taken until someone mends the settings.
     case badCredentials(String)
+
+    var outcome: String {
+        switch self {
+        case .accepted: "accepted"
+        case .refused: "refused"
+        case .deadToken, .wrongEnvironment: "bad_token"
+        case .tryLater: "retry"
+        case .badCredentials: "bad_credentials"
+        }
+    }
+
+    var reason: String? {
+        switch self {
+        case .accepted, .wrongEnvironment: nil
+        case .refused(let reason), .deadToken(let reason, _), .tryLater(let reason, _), .badCredentials(let reason):
+            reason
+        }
+    }
 }
 
 extension ByteSlice {

@@ -25,9 +25,9 @@ final class Exchange: Sendable {
     ]
 
     let isStreaming: Bool
-    private let connection: WorkerBound<HTTPConnection>
+    private let connection: ThreadBound<HTTPConnection>
 
-    fileprivate init(connection: WorkerBound<HTTPConnection>, isStreaming: Bool) {
+    fileprivate init(connection: ThreadBound<HTTPConnection>, isStreaming: Bool) {
         (self.connection, self.isStreaming) = (connection, isStreaming)
     }
 
@@ -73,7 +73,7 @@ struct FallbackGateway {
         let workers = context.node.workers
         let home = workers[Int(session.hashValue.magnitude % UInt(workers.count))].commands
         let exchange = Exchange(
-            connection: WorkerBound(connection, to: context), isStreaming: path[4] == "xhr_streaming")
+            connection: context.bind(connection), isStreaming: path[4] == "xhr_streaming")
         func post(_ action: FallbackRequest.Action) {
             home.post(.fallback(FallbackRequest(session: session, action: action, exchange: exchange)))
         }

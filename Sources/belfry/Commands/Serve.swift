@@ -16,8 +16,8 @@ private func serveUntilStopped(_ invocation: Invocation) throws {
     var signals = Signals()
     let log = try Logger(level: configuration.server.logLevel, format: configuration.server.logFormat)
     defer { log.close() }
-    let server = try Server(settings: configuration.server, apps: configuration.apps, log: log)
-    Descriptor.standardOutput.writeLine(Banner(configuration: configuration, addresses: server.addresses).text)
+    let server = try Server(settings: configuration.server, apps: configuration.apps, version: version, log: log)
+    Descriptor.standardOutput.writeLine(Banner(configuration: configuration, server: server).text)
     for warning in configuration.warnings { log.warning("check the settings", ["problem": warning]) }
 
     serving: while true {

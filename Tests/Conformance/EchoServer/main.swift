@@ -18,6 +18,7 @@ final class Echo: WebSocketDelegate {
     func peerFellSilent() { connection.close(code: 1001, reason: "") }
     func shutDown() { connection.close(code: 1001, reason: "") }
     func received(pong: Bytes) {}
+    func peerBrokeProtocol(_ error: WebSocketError) {}
     func writabilityChanged() {}
     func disconnected() {}
 }

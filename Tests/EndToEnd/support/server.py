@@ -159,4 +159,4 @@ class Launcher(contextlib.ExitStack):
 
 def environment(variables):
     inherited = {name: text for name, text in os.environ.items() if not name.startswith("BELFRY_")}
-    return inherited | (variables or {})
+    return inherited | {"BELFRY_ADMIN_PORT": "0"} | (variables or {})

@@ -1,27 +1,27 @@
 import BelfryCore
-import BelfryHTTP
-import BelfryPusherProtocol
 
 // The HTTP refusals that several routes share.
 
 extension HTTPError {
     private static let retrySoon = [HTTPResponse.Header("Retry-After", "1")]
 
-    static let shuttingDown = HTTPError(.serviceUnavailable, "The server is shutting down.", headers: retrySoon)
+    package static let shuttingDown = HTTPError(.serviceUnavailable, "The server is shutting down.", headers: retrySoon)
 
-    static func tooManyRequests(_ text: String) -> HTTPError { HTTPError(.tooManyRequests, text, headers: retrySoon) }
+    package static func tooManyRequests(_ text: String) -> HTTPError {
+        HTTPError(.tooManyRequests, text, headers: retrySoon)
+    }
 
-    static func noRoute(for request: HTTPRequest) -> HTTPError {
+    package static func noRoute(for request: HTTPRequest) -> HTTPError {
         HTTPError(.notFound, "There is nothing at \(request.path.quoted).")
     }
 }
 
 extension HTTPRequest {
-    func requireGet() throws(HTTPError) {
+    package func requireGet() throws(HTTPError) {
         guard method == "GET" || method == "HEAD" else { throw wrongMethod(allowed: "GET, HEAD") }
     }
 
-    func requirePost() throws(HTTPError) {
+    package func requirePost() throws(HTTPError) {
         guard method == "POST" else { throw wrongMethod(allowed: "POST") }
     }
 

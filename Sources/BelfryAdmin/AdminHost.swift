@@ -1,0 +1,33 @@
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryHTTP
+import BelfryOutbound
+import BelfryPush
+import BelfryTelemetry
+
+/// The server, as the admin port sees it. The changes block until every worker has them.
+package protocol AdminHost: Sendable {
+    var telemetry: Telemetry { get }
+    var courier: Courier { get }
+    var push: Push { get }
+
+    var settings: ServerSettings { get }
+    var catalog: AppCatalog { get }
+    var apps: AppRegistry { get }
+    var instances: Instances { get }
+    var gauges: Gauges { get }
+
+    func save(_ app: AppDefinition) throws(HTTPError)
+    func deleteApp(id: ByteString) throws(HTTPError)
+    /// Runs on a worker's thread.
+    func useHub(_ action: @escaping @Sendable (Hub) -> Void)
+}
+
+/// The state of the process at one moment.
+package struct Gauges {
+    package var values: [Metric: Int] = [:]
+    package var delays = DelayHistogram.Reading()
+
+    package init() {}
+}

@@ -1,0 +1,72 @@
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryPush
+import BelfryStorage
+
+/// All apps: those of the settings, which come first, and those in the database.
+///
+/// A stored app that cannot be served as it is does not stop the start, since only a running server can mend it.
+package struct AppCatalog: Sendable {
+    package struct Entry: Sendable {
+        package let id: ByteString
+        /// Nil when it is not served.
+        package var settings: AppSettings?
+        /// Only a stored app has one.
+        var definition: Bytes?
+        package var problem: String?
+    }
+
+    package let configured: [AppSettings]
+    package let stored: [AppTable.Row]
+    package private(set) var entries: [Entry]
+    private var takenNames: Set<[ByteString]>
+
+    package init(configured: [AppSettings], stored: [AppTable.Row]) {
+        (self.configured, self.stored) = (configured, stored)
+        entries = configured.map { Entry(id: $0.id, settings: $0) }
+        takenNames = Set(configured.flatMap(Self.uniqueNames))
+        for row in stored { add(row) }
+    }
+
+    package subscript(id: ByteString) -> Entry? { entries.first { $0.id == id } }
+
+    /// A previous secret whose time is over is left out.
+    package func apps(atUnixSeconds now: Int) -> [AppSettings] {
+        entries.compactMap(\.settings).map { app in
+            var app = app
+            if app.previousSecretExpiryUnixSeconds ?? .max <= now {
+                (app.previousSecret, app.previousSecretExpiryUnixSeconds) = (nil, nil)
+            }
+            return app
+        }
+    }
+
+    private static func uniqueNames(of app: AppSettings) -> [[ByteString]] {
+        [["id", app.id], ["key", app.key]] + (app.push.map { [["instance_id", ByteString($0.instanceID)]] } ?? [])
+    }
+
+    private mutating func add(_ row: AppTable.Row) {
+        var entry = Entry(id: row.id, definition: row.definition)
+        do {
+            var settings = try AppDefinition(json: row.definition).settings
+            // A backup holds a copy of the generated app.
+            if configured.contains(where: { ($0.id, $0.key, $0.secret) == (settings.id, settings.key, settings.secret) }
+            ) {
+                return
+            }
+            if let taken = Self.uniqueNames(of: settings).first(where: takenNames.contains) {
+                entry.problem = "another app has the same \(taken[0])"
+            } else {
+                takenNames.formUnion(Self.uniqueNames(of: settings))
+                do { _ = try Instances(apps: [settings]) } catch {
+                    (settings.push, entry.problem) = (nil, "push is off: \(error)")
+                }
+                entry.settings = settings
+            }
+        } catch {
+            entry.problem = error.message
+        }
+        entries.append(entry)
+    }
+}

@@ -1,0 +1,54 @@
+import BelfryCore
+import BelfryHTTP
+import BelfryTelemetry
+import BelfryTransport
+
+/// The open debug streams, each a response of JSON lines that never ends.
+final class DebugStreams {
+    private static var maxCount: Int { 8 }
+    /// An empty line now and then keeps proxies from closing a quiet stream, and finds out about readers that are gone.
+    private static var keepAliveInterval: Duration { .seconds(15) }
+
+    private let telemetry: Telemetry
+    private var nextKeepAlive = Instant.zero
+    private var streams: [(watcher: Watcher, connection: HTTPConnection)] = [] {
+        didSet { telemetry.setWatchers(streams.map(\.watcher)) }
+    }
+
+    init(telemetry: Telemetry) { self.telemetry = telemetry }
+
+    func open(on connection: HTTPConnection, query: HTTPQuery, headers: [HTTPResponse.Header]) throws(HTTPError) {
+        guard streams.count < Self.maxCount else {
+            throw .tooManyRequests("\(Self.maxCount) debug streams are open already.")
+        }
+        let watcher = Watcher(try Self.filter(in: query))
+        streams.append((watcher, connection))
+        connection.onHangUp = { self.streams.removeAll { $0.watcher === watcher } }
+        connection.beginStream(
+            HTTPResponse(
+                .ok, contentType: "application/x-ndjson", headers: headers + [.init("X-Accel-Buffering", "no")]))
+    }
+
+    private static func filter(in query: HTTPQuery) throws(HTTPError) -> Watcher.Filter {
+        var filter = Watcher.Filter()
+        filter.app = query["app"].flatMap { $0.isEmpty ? nil : ByteString($0) }
+        filter.text = query["text"]?.prefix(256) ?? []
+        guard let names = query["kinds"]?.split(separator: UInt8(ascii: ",")), !names.isEmpty else { return filter }
+        let kinds = names.compactMap { Trace.Kind(rawValue: $0.text) }
+        guard kinds.count == names.count else {
+            throw HTTPError(
+                .badRequest, "kinds may list \(Trace.Kind.allCases.map(\.rawValue).joined(separator: ", ")).")
+        }
+        filter.kinds = Set(kinds)
+        return filter
+    }
+
+    /// What a blocked reader has not taken stays with its watcher, which skips the rest.
+    func flush(at now: Instant) {
+        let keepsAlive = nextKeepAlive <= now
+        if keepsAlive { nextKeepAlive = now + Self.keepAliveInterval }
+        for (watcher, connection) in streams where !connection.stream.isBlocked {
+            connection.continueStream(with: (watcher.take() + (keepsAlive ? [.lineFeed] : []))[...])
+        }
+    }
+}

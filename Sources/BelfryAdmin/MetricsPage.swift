@@ -1,0 +1,27 @@
+import BelfryBroker
+import BelfryCore
+import BelfryHTTP
+import BelfrySystem
+import BelfryTelemetry
+
+/// What Prometheus scrapes. It needs neither a worker nor the database, so it answers when they are stuck.
+struct MetricsPage {
+    let host: any AdminHost
+
+    var response: HTTPResponse {
+        let (apps, gauges) = (host.apps, host.gauges)
+        var page = Exposition(prefix: host.settings.metricsPrefix)
+        for app in apps.all {
+            page.add(.connected, app.counters.connected, app: app.settings.id)
+            for counter in Counter.allCases { page.add(counter.metric, app.counters[counter], app: app.settings.id) }
+        }
+        for (series, value) in host.telemetry.series(ofApps: { apps.app(id: $0.slice) != nil }) {
+            page.add(series.metric, value, app: series.app, label: series.label)
+        }
+        for (metric, value) in gauges.values { page.add(metric, value) }
+        page.add(.deliveryDelay, gauges.delays)
+        page.add(.residentBytes, Process.residentBytes)
+        page.add(.cpuTime, Process.cpuTime / .seconds(1))
+        return HTTPResponse(.ok, contentType: "text/plain; version=0.0.4; charset=utf-8", body: page.text)
+    }
+}

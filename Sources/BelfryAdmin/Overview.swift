@@ -1,0 +1,79 @@
+import BelfryBroker
+import BelfryCore
+import BelfryJSON
+import BelfrySystem
+import BelfryTelemetry
+
+/// What does not change while the process runs.
+package struct About: Sendable {
+    let version: String
+    let address: SocketAddress?
+
+    package init(version: String, address: SocketAddress?) { (self.version, self.address) = (version, address) }
+}
+
+/// The last few minutes, second by second, so that the console's charts are full when it opens.
+final class Overview {
+    private struct Totals {
+        var time = Instant.now
+        var connections = 0
+        var events = 0
+        var messages = 0
+        var delays = DelayHistogram.Reading()
+    }
+
+    private static var maxSampleCount: Int { 300 }
+
+    private let host: any AdminHost
+    private let about: About
+    private let startUnixMilliseconds = WallClock.unixMilliseconds
+    private var samples = Queue<(number: Int, json: Bytes)>()
+    private var lastNumber = 0
+    private var previous = Totals()
+
+    init(host: any AdminHost, about: About) { (self.host, self.about) = (host, about) }
+
+    func sampleIfDue(at now: Instant) {
+        guard now - previous.time >= .seconds(1) else { return }
+        var totals = Totals(time: now, delays: host.gauges.delays)
+        for app in host.apps.all {
+            totals.connections += app.counters.connected
+            totals.events += app.counters[.events]
+            totals.messages += app.counters[.sentMessages]
+        }
+        // A total falls when an app is deleted.
+        func rate(_ total: KeyPath<Totals, Int>) -> Int {
+            Int(
+                (Double(max(0, totals[keyPath: total] - previous[keyPath: total]))
+                    / ((now - previous.time) / .seconds(1))).rounded())
+        }
+        let delays = totals.delays.since(previous.delays)
+        lastNumber += 1
+        let json = JSONWriter.object { json in
+            json.add("number", lastNumber)
+            json.add("time_ms", WallClock.unixMilliseconds)
+            json.add("connections", totals.connections)
+            json.add("events_per_second", rate(\.events))
+            json.add("messages_per_second", rate(\.messages))
+            json.add("delay_p50_us", delays.microseconds(atQuantile: 0.5))
+            json.add("delay_p99_us", delays.microseconds(atQuantile: 0.99))
+            json.add("memory_bytes", Process.residentBytes)
+        }
+        samples.append((lastNumber, json))
+        if samples.count > Self.maxSampleCount { _ = samples.popFirst() }
+        previous = totals
+    }
+
+    func write(after number: Int, to json: inout JSONWriter) {
+        let settings = host.settings
+        json.add("version", about.version)
+        json.add("started_ms", startUnixMilliseconds)
+        json.add("workers", settings.workers)
+        json.add("host", about.address.flatMap { $0.isWildcard ? nil : $0.host.description })
+        json.add("port", about.address?.port)
+        json.add("tls", settings.tlsCertificatePath != nil)
+        json.add("path_prefix", settings.pathPrefix)
+        json.addArray(
+            "samples", (0..<samples.count).map { samples[$0] }.filter { $0.number > number }.map { RawJSON($0.json) })
+    }
+}

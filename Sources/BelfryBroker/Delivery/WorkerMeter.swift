@@ -1,0 +1,54 @@
+import BelfryCore
+import BelfryPusherProtocol
+import BelfryTelemetry
+import Synchronization
+
+/// What one worker reports. Other threads read it.
+package final class WorkerMeter: Sendable {
+    package let telemetry: Telemetry
+    package let delays = DelayHistogram()
+    package let blockedReaders = Atomic(0)
+    let clock: @Sendable () -> Instant
+    private let worker: Int
+
+    package init(worker: Int, telemetry: Telemetry, clock: @escaping @Sendable () -> Instant) {
+        (self.worker, self.telemetry, self.clock) = (worker, telemetry, clock)
+    }
+
+    package func count(_ counter: Counter, _ amount: Int = 1, in app: App) {
+        app.counters.add(amount, to: counter, worker: worker)
+    }
+
+    func published(_ publication: Publication) {
+        count(.events, in: publication.app)
+        telemetry.trace(Trace(publication))
+    }
+}
+
+extension Trace {
+    fileprivate init(_ publication: Publication) {
+        var sender: SocketID?
+        if case .client(let socket) = publication.source { sender = socket }
+        self.init(
+            .event, publication.event.name.decoded.text, app: publication.app.settings.id,
+            channel: publication.channel.name.bytes,
+            socket: sender, data: publication.event.data)
+    }
+}
+
+extension Client {
+    func trace(_ kind: Trace.Kind, _ summary: @autoclosure () -> String, on channel: ChannelName? = nil) {
+        hub.meter.telemetry.trace(Trace(kind, summary(), app: app.settings.id, channel: channel?.bytes, socket: id))
+    }
+
+    func noteResume(isRecovered: Bool, on channel: ChannelName) {
+        hub.meter.telemetry.count(.resumes, isRecovered ? "recovered" : "gap", app: app.settings.id)
+        if !isRecovered {
+            trace(.refusal, "cannot resume: the history or the token no longer covers the gap", on: channel)
+        }
+    }
+
+    func noteRefusal(of kind: String, _ reason: String, on channel: ByteSlice? = nil) {
+        hub.meter.telemetry.refused(kind, app: app.settings.id, reason, channel: channel, socket: id)
+    }
+}

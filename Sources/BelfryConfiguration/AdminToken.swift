@@ -1,0 +1,50 @@
+import BelfryCore
+import BelfryCrypto
+import BelfrySystem
+
+/// What opens the console and the admin API.
+package struct AdminToken: Sendable {
+    package enum Source: Equatable, Sendable {
+        case setting
+        case file(String)
+        /// The data folder cannot be written, so it lasts only as long as the process.
+        case memory(problem: String)
+    }
+
+    package let text: ByteString
+    package let source: Source
+
+    /// For a command that talks to a running server.
+    package static func existing(for settings: ServerSettings) throws(ConfigurationError) -> AdminToken {
+        if let token = settings.adminToken { return AdminToken(text: token, source: .setting) }
+        let path = path(in: settings)
+        let contents: Bytes
+        do { contents = try Files.read(path, maxBytes: 4096) } catch {
+            throw ConfigurationError("cannot read the admin token: \(error)", at: path)
+        }
+        let token = contents.filter { $0 > 0x20 && $0 < 0x7f }
+        guard !token.isEmpty else {
+            throw ConfigurationError("the admin token is empty; delete the file to get a new one", at: path)
+        }
+        return AdminToken(text: ByteString(token[...]), source: .file(path))
+    }
+
+    /// Creates one at the first start.
+    package static func forServing(_ settings: ServerSettings) throws(ConfigurationError) -> AdminToken {
+        guard settings.adminToken == nil, !Files.exists(path(in: settings)) else { return try existing(for: settings) }
+        let token = Bytes.random(count: 24).hexEncoded
+        do {
+            try Files.createPrivateFolder(settings.dataDirectory)
+            try Files.createPrivateFile(path(in: settings), contents: token + [.lineFeed])
+        } catch {
+            guard error.isAlreadyThere else {
+                return AdminToken(
+                    text: ByteString(token[...]),
+                    source: .memory(problem: "cannot save \(path(in: settings)): \(error)"))
+            }
+        }
+        return try existing(for: settings)
+    }
+
+    private static func path(in settings: ServerSettings) -> String { settings.dataDirectory + "/admin-token" }
+}

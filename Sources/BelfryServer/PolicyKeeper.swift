@@ -1,0 +1,133 @@
+import BelfryAdmin
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryHTTP
+import BelfryLogging
+import BelfryOutbound
+import BelfryPush
+import BelfryStorage
+import BelfrySystem
+import BelfryTelemetry
+import BelfryWebhooks
+import Synchronization
+
+/// Makes every change to the policy, one at a time, whether a reload or the admin API asks for it.
+final class PolicyKeeper: Sendable {
+    /// A worker that takes longer gets the policy when it can.
+    private static var patience: Duration { .seconds(5) }
+
+    let node: Node
+    let courier: Courier
+    private let webhooks: Webhooks
+    private let current: Mutex<Policy>
+    /// Held through a whole change, which may wait for the disk. Readers need only `current`.
+    private let changing = Mutex(())
+
+    init(policy: Policy, node: Node, courier: Courier, webhooks: Webhooks) throws(OutboundError) {
+        (self.node, self.courier, self.webhooks) = (node, courier, webhooks)
+        current = Mutex(policy)
+        try configureFeatures(for: policy)
+    }
+
+    var policy: Policy { current.withLock { $0 } }
+
+    func reload(settings: ServerSettings, apps: [AppSettings]) throws {
+        try changing.withLock { _ in
+            try apply(
+                Policy(
+                    settings: settings, catalog: AppCatalog(configured: apps, stored: policy.catalog.stored),
+                    replacing: policy))
+        }
+    }
+
+    /// Ends the overlaps of rotated secrets whose time has come.
+    func tick() {
+        guard policy.expiryUnixSeconds <= WallClock.unixSeconds else { return }
+        changing.withLock { _ in
+            let old = policy
+            publish(Policy(settings: old.settings, catalog: old.catalog, instances: old.instances, replacing: old))
+        }
+    }
+
+    private func apply(_ policy: Policy) throws(OutboundError) {
+        try configureFeatures(for: policy)
+        publish(policy)
+    }
+
+    private func configureFeatures(for policy: Policy) throws(OutboundError) {
+        try webhooks.configure(apps: policy.apps.all.map(\.settings).sorted { $0.id < $1.id })
+        try node.push.configure(policy.instances)
+        for entry in policy.catalog.entries {
+            if let problem = entry.problem {
+                node.log.error("a stored app has a problem", ["app": entry.id, "problem": problem])
+            }
+        }
+    }
+
+    /// Waits until every worker has it.
+    private func publish(_ policy: Policy) {
+        current.withLock { $0 = policy }
+        node.directory.setLimits(policy.memory)
+        let (behind, done) = (UsageCount(), try? Doorbell())
+        for _ in node.workers { behind.acquire() }
+        node.tellAllWorkers(.reload(policy) { if behind.release() == 0 { done?.ring() } })
+        done?.wait(atMost: Self.patience)
+    }
+}
+
+extension PolicyKeeper: AdminHost {
+    var telemetry: Telemetry { node.telemetry }
+    var push: Push { node.push }
+    var settings: ServerSettings { policy.settings }
+    var catalog: AppCatalog { policy.catalog }
+    var apps: AppRegistry { policy.apps }
+    var instances: Instances { policy.instances }
+    var gauges: Gauges { node.gauges }
+
+    func useHub(_ action: @escaping @Sendable (Hub) -> Void) { node.workers[0].commands.post(.useHub(action)) }
+
+    func save(_ app: AppDefinition) throws(HTTPError) {
+        let row = (id: app.settings.id, definition: app.json)
+        try change { old in
+            // Checked in last place, so that in a clash it is this app that has the problem.
+            let others = old.stored.filter { $0.id != row.id }
+            if let last = AppCatalog(configured: old.configured, stored: others + [row]).entries.last,
+                last.id == row.id, let problem = last.problem
+            {
+                throw HTTPError(last.settings == nil ? .conflict : .badRequest, problem)
+            }
+            try courier.perform { outbox in try outbox.storage.transaction { try outbox.storage.apps.save(row) } }
+            return others.count == old.stored.count ? others + [row] : old.stored.map { $0.id == row.id ? row : $0 }
+        }
+        node.log.info("saved an app", ["app": row.id])
+    }
+
+    func deleteApp(id: ByteString) throws(HTTPError) {
+        var instance: String?
+        try change { old in
+            instance = old.entries.last { $0.id == id }?.settings?.push?.instanceID
+            try courier.perform { outbox in try outbox.storage.transaction { try outbox.storage.apps.delete(id: id) } }
+            return old.stored.filter { $0.id != id }
+        }
+        node.log.info("deleted an app", ["app": id])
+        guard let instance else { return }
+        courier.transact {
+            try Push.erase(instance: instance, in: $0.storage)
+        } completion: { _ in
+        }
+    }
+
+    /// The body writes to the database, and returns the stored apps as they then are.
+    private func change(_ body: (AppCatalog) throws -> [AppTable.Row]) throws(HTTPError) {
+        do {
+            try changing.withLock { _ in
+                let old = policy
+                let catalog = AppCatalog(configured: old.catalog.configured, stored: try body(old.catalog))
+                try apply(Policy(settings: old.settings, catalog: catalog, replacing: old))
+            }
+        } catch {
+            throw error as? HTTPError ?? HTTPError(.serviceUnavailable, "\(error)")
+        }
+    }
+}

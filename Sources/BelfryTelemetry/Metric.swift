@@ -1,0 +1,50 @@
+/// A family of Prometheus series, without its prefix.
+package struct Metric: Hashable, Sendable {
+    enum Kind: String { case counter, gauge, histogram, untyped }
+
+    let name: String
+    let kind: Kind
+    let help: String
+    /// The one label that it has beside `app_id`. Its values must come from a small set.
+    let label: String?
+
+    init(_ name: String, _ kind: Kind, by label: String? = nil, _ help: String) {
+        (self.name, self.kind, self.label, self.help) = (name, kind, label, help)
+    }
+
+    package static func == (left: Metric, right: Metric) -> Bool { left.name == right.name }
+    package func hash(into hasher: inout Hasher) { hasher.combine(name) }
+}
+
+extension Metric {
+    package static let connected = Metric("connected", .gauge, "Clients that are connected.")
+    package static let closes = Metric(
+        "closes_total", .counter, by: "reason", "Clients that left, by close code, or peer.")
+    package static let refusals = Metric(
+        "refusals_total", .counter, by: "kind", "Requests, clients and messages that were refused.")
+    package static let resumes = Metric(
+        "resumes_total", .counter, by: "outcome", "Subscriptions that came with a resume token.")
+    package static let webhooks = Metric(
+        "webhook_requests_total", .counter, by: "outcome", "Attempts to deliver webhooks.")
+    package static let droppedWebhooks = Metric(
+        "webhook_events_dropped_total", .counter, "Webhook events that were given up.")
+    package static let pushes = Metric(
+        "push_requests_total", .counter, by: "outcome", "Attempts to hand a push to a gateway.")
+    package static let waitingWebhooks = Metric(
+        "webhook_queue_events", .gauge, "Webhook events that wait for delivery.")
+    package static let openPublishes = Metric("push_queue_publishes", .gauge, "Publishes that are still being sent.")
+    package static let devices = Metric("push_devices", .gauge, "Registered devices.")
+    package static let deliveryLag = Metric(
+        "delivery_queue_bytes", .gauge, "Events that the workers have yet to write.")
+    package static let blockedReaders = Metric("blocked_readers", .gauge, "Clients whose sockets are full.")
+    package static let historyBytes = Metric("history_bytes", .gauge, "Memory that histories use.")
+    package static let cacheBytes = Metric("cache_bytes", .gauge, "Memory that cache channels use.")
+    package static let deliveryDelay = Metric(
+        "delivery_delay_seconds", .histogram, "From an event's acceptance until it is written to a client.")
+    package static let residentBytes = Metric("process_resident_memory_bytes", .gauge, "Resident memory.")
+    package static let cpuTime = Metric(
+        "process_cpu_seconds_total", .counter, "CPU time, in the process and in the kernel.")
+    package static let sockets = Metric("open_sockets", .gauge, "Open connections on the main port.")
+    package static let maxSockets = Metric(
+        "max_sockets", .gauge, "The number of open connections past which new clients are refused.")
+}

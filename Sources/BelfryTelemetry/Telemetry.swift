@@ -1,0 +1,70 @@
+import BelfryCore
+import Synchronization
+
+/// Where every thread reports what it does, for the metrics and the debug stream.
+package final class Telemetry: Sendable {
+    package typealias Clock = @Sendable () -> (now: Instant, unixMilliseconds: Int)
+
+    package struct Series: Hashable, Sendable {
+        package let metric: Metric
+        package let app: ByteString?
+        package let label: String
+    }
+
+    private let clock: Clock
+    private let values = Mutex<[Series: Int]>([:])
+    private let watchers = Mutex<[Watcher]>([])
+    private let hasWatchers = Atomic(false)
+
+    package init(clock: @escaping Clock) { self.clock = clock }
+
+    // MARK: Metrics
+
+    /// For what is rarer than a message. The app must be one that exists, or a peer could make up series without end.
+    package func count(_ metric: Metric, _ label: String = "", app: ByteString?, by amount: Int = 1) {
+        values.withLock { $0[Series(metric: metric, app: app, label: label), default: 0] += amount }
+    }
+
+    package func set(_ metric: Metric, app: ByteString, to value: Int) {
+        values.withLock { $0[Series(metric: metric, app: app, label: "")] = value }
+    }
+
+    /// Forgets the series of apps that are gone.
+    package func series(ofApps exists: (ByteString) -> Bool) -> [Series: Int] {
+        let all = values.withLock { $0 }
+        let gone = all.keys.filter { $0.app.map(exists) == false }
+        return values.withLock { values in
+            for series in gone { values[series] = nil }
+            return values
+        }
+    }
+
+    // MARK: The debug stream
+
+    package var isWatched: Bool { hasWatchers.load(ordering: .relaxed) }
+
+    /// While nobody watches, the trace is not even made.
+    @inline(__always)
+    package func trace(_ make: @autoclosure () -> Trace) {
+        if isWatched { offer(make()) }
+    }
+
+    /// Counts it and traces it.
+    package func refused(
+        _ kind: String, app: ByteString?, _ reason: @autoclosure () -> String, channel: ByteSlice? = nil,
+        socket: (any CustomStringConvertible)? = nil
+    ) {
+        count(.refusals, kind, app: app)
+        trace(Trace(.refusal, reason(), app: app, channel: channel, socket: socket))
+    }
+
+    private func offer(_ trace: Trace) {
+        let (now, unixMilliseconds) = clock()
+        for watcher in watchers.withLock({ $0 }) { watcher.offer(trace, at: now, unixMilliseconds: unixMilliseconds) }
+    }
+
+    package func setWatchers(_ all: [Watcher]) {
+        watchers.withLock { $0 = all }
+        hasWatchers.store(!all.isEmpty, ordering: .relaxed)
+    }
+}
