@@ -4,6 +4,20 @@ import Glibc
 
 /// Facts about this process, and its limits.
 package enum Process {
+    package struct ArgumentError: Error, CustomStringConvertible {
+        package let description: String
+    }
+
+    /// Without the program's name. `CommandLine` would silently alter what is not UTF-8.
+    package static func arguments() throws(ArgumentError) -> [String] {
+        try (1..<max(1, Int(CommandLine.argc))).map { index throws(ArgumentError) in
+            guard let text = CommandLine.unsafeArgv[index].flatMap({ String(validatingCString: $0) }) else {
+                throw ArgumentError(description: "argument \(index) is not text in UTF-8")
+            }
+            return text
+        }
+    }
+
     package static var environment: [String: String] {
         var variables: [String: String] = [:]
         var cursor = environ

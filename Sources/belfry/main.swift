@@ -4,7 +4,7 @@ import BelfrySystem
 let version = "0.1.0"
 
 do {
-    let arguments = Array(CommandLine.arguments.dropFirst())
+    let arguments = try Process.arguments()
     switch try Request(arguments: arguments, environment: Process.environment, commands: Command.table) {
     case .help(let command):
         Descriptor.standardOutput.writeLine(command.map(Help.page) ?? Help.overview(of: Command.table))

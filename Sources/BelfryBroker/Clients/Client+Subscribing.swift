@@ -70,8 +70,9 @@ extension Client {
             .subscription, resumption?.missed.map { "resumed, with \($0.count) missed events" } ?? "subscribed",
             on: channel)
         if let resumption, resumption.wasClaimed { noteResume(isRecovered: resumption.missed != nil, on: channel) }
-        // A cached event takes the latest offset. A client that is cut off before it is then not recovered, and gets it again.
-        let cachedOffset = arrival.cached == nil ? nil : resumption?.offset
+        // A cached event or a miss takes the latest offset. A client that is cut off before it is then not recovered, and
+        // gets it again.
+        let cachedOffset = channel.isCache && resumption?.missed == nil ? resumption?.offset : nil
         let answer = resumption.map {
             ResumeAnswer(
                 token: app.resumeKey.seal($0.token, for: channel), offset: $0.offset - (cachedOffset == nil ? 0 : 1),
