@@ -24,10 +24,13 @@ func systemLibrary(_ name: String, apt: String) -> Target {
 
 let package = Package(
     name: "Belfry",
+    // For BelfryDevice. All else needs Linux.
+    platforms: [.iOS(.v15), .macOS(.v12)],
     products: [
         .executable(name: "belfry", targets: ["belfry"]),
         .executable(name: "belfry-bench", targets: ["belfry-bench"]),
         .library(name: "BelfryClient", targets: ["BelfryClient"]),
+        .library(name: "BelfryDevice", targets: ["BelfryDevice"]),
     ],
     targets: [
         systemLibrary("Curl", apt: "libcurl4-openssl-dev"),
@@ -48,6 +51,9 @@ let package = Package(
         module("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON"]),
         module("Telemetry", uses: ["Core", "JSON"]),
         module("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "Telemetry", "WebSocket"]),
+
+        // For iOS apps, so it uses no other module.
+        module("Device"),
 
         module("System", uses: ["Core"], system: ["Linux"]),
         module("TLS", uses: ["Core"], system: ["OpenSSL"]),
@@ -115,6 +121,7 @@ let package = Package(
         tests("Configuration", uses: ["Broker", "Core", "Logging"]),
         tests("Core"),
         tests("Crypto", uses: ["Core"]),
+        tests("Device", uses: ["Core", "Crypto", "TestSupport"]),
         tests("HTTP", uses: ["Core", "TestSupport"]),
         tests("JSON", uses: ["Core"]),
         tests("Logging", uses: ["Core"]),

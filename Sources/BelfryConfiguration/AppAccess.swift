@@ -13,6 +13,8 @@ package struct AppAccess: Sendable {
         """
 
     package let url: String
+    /// If so, the server may have settings other than those found here.
+    package let isURLGiven: Bool
     package let caFile: String?
     /// A failure, if no single app is known. That does not hinder a command that needs no secret.
     package let app: Result<AppSettings, ConfigurationError>
@@ -21,6 +23,7 @@ package struct AppAccess: Sendable {
     package init(_ invocation: Invocation) throws(ConfigurationError) {
         let configuration = try Configuration(invocation, createsApp: false)
         let server = configuration.server
+        isURLGiven = invocation[Self.urlFlag] != nil
         if let given = invocation[Self.urlFlag] {
             (url, caFile) = (given, server.caFile)
         } else {

@@ -25,7 +25,9 @@ package struct Invocation: Sendable {
     }
 
     /// The flag's last value. One that takes none has "true" if it was given.
-    package subscript(flag: Flag) -> String? { given.last { $0.flag == flag.name }?.value }
+    package subscript(flag: Flag) -> String? { values(of: flag).last }
+
+    package func values(of flag: Flag) -> [String] { given.filter { $0.flag == flag.name }.map(\.value) }
 
     package func integer(_ flag: Flag, in range: ClosedRange<Int>) throws(ConfigurationError) -> Int? {
         guard let text = self[flag] else { return nil }

@@ -9,5 +9,8 @@ extension Command {
         .listen,
         .trigger,
         .channels,
+        .pushSend,
+        .pushStatus,
+        .pushDevices,
     ]
 }

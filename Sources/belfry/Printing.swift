@@ -22,6 +22,14 @@ func printResult(_ line: String) throws(Failure) {
 
 func printNotice(_ line: String) { Descriptor.standardError.writeLine("belfry: \(line.harmless)") }
 
+/// The lines of a table, whose rows all have the same number of cells.
+func aligned(_ rows: [[String]]) -> [String] {
+    let widths = (rows.first ?? []).indices.dropLast().map { column in rows.map { $0[column].count }.max() ?? 0 }
+    return rows.map { row in
+        zip(row, widths).map { $0 + String(repeating: " ", count: 2 + $1 - $0.count) }.joined() + (row.last ?? "")
+    }
+}
+
 extension String {
     /// With JSON's escapes for whatever could steer a terminal, start a line or reorder one. JSON keeps its meaning.
     fileprivate var harmless: String {

@@ -11,11 +11,10 @@ from pathlib import Path
 import pytest
 
 from support.certificates import Authority
+from support.commands import HOSTILE, failed, reaching, succeeded
 from support.credentials import Credentials
 from support.server import BINARY, environment
 from support.waiting import PATIENCE, wait_until
-
-HOSTILE = "\x1b[2J\x07\x7f\x9b\u202e\u2028\r\nforged"
 
 
 class Listener:
@@ -50,24 +49,6 @@ class Listener:
         entries = [json.loads(line) for line in self.finish()]
         assert all(entry.pop("time").endswith("Z") for entry in entries)
         return entries
-
-
-def reaching(app):
-    """The variables that lead a command to this app."""
-    variables = {f"BELFRY_APP_{name.upper()}": it for name, it in asdict(app.credentials).items()}
-    return variables | {"BELFRY_PORT": str(app.server.port)}
-
-
-def succeeded(result):
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
-
-
-def failed(result):
-    assert (result.returncode, result.stdout) == (1, "")
-    (line,) = result.stderr.splitlines()
-    assert line.startswith("belfry: ")
-    return result.stderr
 
 
 def test_beside_a_server_they_find_its_generated_app(belfry):

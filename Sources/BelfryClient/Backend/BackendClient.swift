@@ -69,6 +69,33 @@ public struct BackendClient: Sendable {
         try await trigger(name, data: data, on: ChannelName.name(forUser: id))
     }
 
+    /// Does the same, and sends a push notification to the user's devices unless a connection proves to have read the
+    /// event. Only Belfry can.
+    ///
+    /// `payloads` is a JSON object with any of `apns`, `fcm` and `web`. Returns the push's publish id.
+    @discardableResult
+    public func send(_ name: String, data: String, toUser id: String, orPush payloads: String) async throws(BelfryError)
+        -> String
+    {
+        let channel = ChannelName.name(forUser: id)
+        try BackendEvent.check(data, suits: channel)
+        guard let push = try? JSONValue(parsing: ByteSlice(payloads.utf8)), push.kind == .object else {
+            throw .invalid("the push's payloads must be a JSON object")
+        }
+        let answer = try await post("/events") { json in
+            json.add("name", name)
+            json.add("data", data)
+            json.add("channel", channel)
+            json.add("push", push)
+        }
+        guard let ids = try JSONValue(object: answer, from: "the server")["publish_ids"],
+            let publishID = ids.elements.first(where: { $0.kind == .string })
+        else {
+            throw .badResponse("the server took the event, but not the push")
+        }
+        return publishID.content
+    }
+
     /// Closes the connections that are signed in as the user.
     public func terminateConnections(ofUser id: String) async throws(BelfryError) {
         try await post("/users/\(id.percentEncoded)/terminate_connections") { _ in }
@@ -132,9 +159,10 @@ public struct BackendClient: Sendable {
         return try JSONValue(object: body, from: "the server")
     }
 
-    private func post(_ path: String, _ members: (inout JSONWriter) -> Void) async throws(BelfryError) {
+    @discardableResult
+    private func post(_ path: String, _ members: (inout JSONWriter) -> Void) async throws(BelfryError) -> ByteSlice {
         let body = JSONWriter.object(members)
-        _ = try await pool.request(
+        return try await pool.request(
             signed("POST", path, body: body), headers: ["Content-Type": "application/json"], body: body)
     }
 

@@ -39,14 +39,8 @@ private struct Row {
     }
 
     static func table(_ rows: [Row]) -> [String] {
-        let cells =
-            [("CHANNEL", "SUBSCRIPTIONS", "USERS")]
-            + rows.map { ($0.channel, $0.subscriptions?.description ?? "-", $0.users?.description ?? "-") }
-        let width = cells.map(\.0.count).max() ?? 0
-        func padded(_ text: String, to width: Int) -> String {
-            text + String(repeating: " ", count: 2 + max(0, width - text.count))
-        }
-        return cells.map { padded($0, to: width) + padded($1, to: cells[0].1.count) + $2 }
+        let cells = rows.map { [$0.channel, $0.subscriptions?.description ?? "-", $0.users?.description ?? "-"] }
+        return aligned([["CHANNEL", "SUBSCRIPTIONS", "USERS"]] + cells)
     }
 
     var json: String {

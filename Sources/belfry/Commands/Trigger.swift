@@ -1,7 +1,5 @@
 import BelfryClient
 import BelfryConfiguration
-import BelfryCore
-import BelfrySystem
 
 extension Command {
     static let trigger = Command(
@@ -15,18 +13,7 @@ extension Command {
     ) { invocation in
         let backend = try BackendClient(AppAccess(invocation))
         let (channel, event) = (invocation.operands[0], invocation.operands[1])
-        let given = invocation.operands.dropFirst(2).first ?? "{}"
-        let data = given == "-" ? try readStandardInput() : given
+        let data = try readOperand(invocation.operands.dropFirst(2).first ?? "{}")
         try awaiting { try await backend.trigger(event, data: data, on: channel) }
     }
-}
-
-private func readStandardInput() throws(Failure) -> String {
-    var bytes: ByteSlice
-    do { bytes = try Descriptor.standardInput.readToEnd(maxBytes: 16 << 20)[...] } catch {
-        throw Failure("cannot read the standard input: \(error)")
-    }
-    guard bytes.isUTF8 else { throw Failure("the standard input is not UTF-8 text") }
-    if bytes.last == .lineFeed { bytes.removeLast() }
-    return bytes.text
 }

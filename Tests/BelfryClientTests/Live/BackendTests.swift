@@ -1,5 +1,6 @@
 import BelfryClient
 import BelfryCore
+import BelfryTestSupport
 import Testing
 
 extension LiveTests {
@@ -25,6 +26,18 @@ extension LiveTests {
             ])
             let events = try await updates.read { $0.event?.name == "last" }.compactMap(\.event)
             #expect(events.map { "\($0.name) \($0.channel)" } == ["both a", "both b", "last b"])
+        }
+
+        @Test("An event for a user may carry a push")
+        func push() async throws {
+            let id = try await backend.send("status", data: "arrived", toUser: "ann", orPush: #"{"web": {}}"#)
+            #expect(id.hasPrefix("pubid-"))
+            for (payloads, reason) in [("[]", "must be a JSON object"), (#"{"apns": {}}"#, "no apns credentials")] {
+                let error = await #expect(throws: BelfryError.self) {
+                    try await backend.send("status", data: "arrived", toUser: "ann", orPush: payloads)
+                }
+                #expect(error?.description.contains(reason) == true)
+            }
         }
 
         @Test("Requests beyond the pool's size wait their turn")

@@ -1,6 +1,7 @@
 import BelfryClient
 import BelfryCore
 import BelfryHTTP
+import BelfryTestSupport
 import Testing
 
 extension LiveTests {

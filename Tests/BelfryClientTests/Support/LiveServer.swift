@@ -1,25 +1,24 @@
 import BelfryClient
+import BelfryTestSupport
 import Foundation
-import Testing
 
-/// The `belfry` that was built with these tests, serving one app from a folder of its own.
+/// The real server, with one app.
 final class LiveServer {
-    let folder = FileManager.default.temporaryDirectory.appending(path: "belfry-test-\(UUID())")
-    private(set) var port = 0
-    private var process = Process()
+    private let process: ServerProcess
     private let usesTLS: Bool
 
+    var folder: URL { process.folder }
+    var port: Int { process.port }
     var url: String { "ws\(usesTLS ? "s" : "")://127.0.0.1:\(port)" }
     var caFile: String { folder.appending(path: "ca.pem").path }
 
     /// With TLS, its certificate is for 127.0.0.1, from a private authority.
     init(usesTLS: Bool = false) async throws {
-        self.usesTLS = usesTLS
-        try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true)
+        (self.usesTLS, process) = (usesTLS, try ServerProcess())
         if usesTLS {
             let create =
                 "openssl req -x509 -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes 2>/dev/null"
-            _ = try await launch(
+            _ = try await process.launch(
                 URL(filePath: "/bin/sh"), "-ec",
                 """
                 \(create) -subj /CN=Root -keyout ca.key -out ca.pem -addext basicConstraints=critical,CA:TRUE
@@ -31,15 +30,9 @@ final class LiveServer {
         try await start()
     }
 
-    deinit {
-        if process.isRunning { kill(process.processIdentifier, SIGKILL) }
-        try? FileManager.default.removeItem(at: folder)
-    }
-
     /// On the same port.
     func restart(with signal: Int32) async throws {
-        kill(process.processIdentifier, signal)
-        try await eventually { !process.isRunning }
+        try await process.stop(with: signal)
         try await start()
     }
 
@@ -59,30 +52,12 @@ final class LiveServer {
 
     private func start() async throws {
         let tls = usesTLS ? #""tls_cert": "tls.pem", "tls_key": "tls.key","# : ""
-        let app = #"{"id": "1", "key": "key", "secret": "secret", "client_events": true, "history_events": 10000}"#
-        try #"{\#(tls) "port": \#(port), "workers": 1, "log_level": "error", "apps": [\#(app)]}"#
-            .write(to: folder.appending(path: "belfry.json"), atomically: false, encoding: .utf8)
-        let banner = try await launch(Bundle.main.bundleURL.appending(path: "belfry"), "--config", "belfry.json")
-        port = try #require(banner.firstMatch(of: /127.0.0.1:(\d+)/).flatMap { Int($0.1) })
+        let app = """
+            {"id": "1", "key": "key", "secret": "secret", "client_events": true, "history_events": 10000,
+             "push": {"instance_id": "0f8a1c52-7d0e-4b7a-9c41-3e5d2b6a9f10", "secret_key": "push-secret"}}
+            """
+        try await process.start(settings: #"\#(tls) "apps": [\#(app)]"#)
     }
-
-    /// Returns the first line that it prints.
-    private func launch(_ program: URL, _ arguments: String...) async throws -> String {
-        let output = folder.appending(path: "output")
-        try Data().write(to: output)
-        process = Process()
-        (process.executableURL, process.arguments, process.currentDirectoryURL) = (program, arguments, folder)
-        process.environment = ProcessInfo.processInfo.environment.filter { !$0.key.hasPrefix("BELFRY_") }
-        process.standardOutput = try FileHandle(forWritingTo: output)
-        try process.run()
-        try await eventually { try String(contentsOf: output, encoding: .utf8).contains("\n") }
-        return try String(contentsOf: output, encoding: .utf8)
-    }
-}
-
-/// Polls for something that is not announced. The suite's time limit turns a hang into a failure.
-func eventually(_ condition: () async throws -> Bool) async throws {
-    while try await !condition() { try await Task.sleep(for: .milliseconds(5)) }
 }
 
 extension Updates {

@@ -1,7 +1,6 @@
 import BelfryCore
 import BelfryHTTP
 import BelfrySystem
-import Synchronization
 import Testing
 
 /// A server on loopback that gives each connection a thread.
@@ -83,15 +82,4 @@ extension Socket {
             rest = rest.dropFirst(try send(rest))
         }
     }
-}
-
-/// A value that a test shares with a peer's threads.
-final class Shared<Value: Sendable>: Sendable {
-    private let mutex: Mutex<Value>
-
-    init(_ value: Value) { mutex = Mutex(value) }
-
-    var value: Value { update { $0 } }
-
-    func update<Result: Sendable>(_ change: (inout Value) -> Result) -> Result { mutex.withLock { change(&$0) } }
 }

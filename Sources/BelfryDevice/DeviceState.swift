@@ -1,0 +1,118 @@
+/// What the app wants, and what the server is known to have. The steps to take follow from the difference.
+///
+/// There is no queue of changes. So any number of them come to a few requests, and a device that the server has lost
+/// is made again like a new one. This is what is saved, and it does no I/O itself.
+struct DeviceState: Codable, Equatable, Sendable {
+    /// The device on the server.
+    private struct Remote: Codable, Equatable {
+        enum Owner: Codable, Equatable {
+            case unknown
+            case nobody
+            case user(String)
+        }
+
+        let id: String
+        let token: String
+        /// Nil when it is to be sent again.
+        var registration: Registration?
+        /// Nil while a change may or may not have arrived.
+        var interests: Set<String>?
+        /// Unknown at first: the server may remember the token, and its user, from before the state was lost.
+        var owner = Owner.unknown
+        /// It is to be deleted, which is the only way to take a device from a user.
+        var isRetired = false
+    }
+
+    static let maxInterestCount = 5000
+    static let maxReportCount = 100
+
+    var interests: Set<String> = []
+    private(set) var userID: String?
+    private var registration: Registration?
+    private var reports: [Report] = []
+    private var remote: Remote?
+
+    var deviceID: String? { mustDelete ? nil : remote?.id }
+
+    // MARK: The app's changes
+
+    /// Sent even if nothing has changed, since the answer shows whether the server still has the device.
+    mutating func register(_ new: Registration) {
+        registration = new
+        remote?.registration = nil
+    }
+
+    mutating func unregister() {
+        signOut()
+        registration = nil
+    }
+
+    mutating func setUser(_ id: String) {
+        if userID != nil, userID != id { retire() }
+        userID = id
+    }
+
+    mutating func signOut() {
+        retire()
+        (userID, interests) = (nil, [])
+    }
+
+    mutating func add(_ report: Report) {
+        guard registration != nil, !reports.contains(report) else { return }
+        reports = (reports + [report]).suffix(Self.maxReportCount)
+    }
+
+    /// The reports go too, or they would count for the next user.
+    private mutating func retire() {
+        remote?.isRetired = true
+        reports = []
+    }
+
+    // MARK: Steps
+
+    /// Those that can be taken now, the most urgent first. None depends on another.
+    var steps: [Step] {
+        guard let remote else { return registration.map { [.register($0)] } ?? [] }
+        // Until it is gone, registering its token would give the same device.
+        guard let registration, !mustDelete else { return [.delete(device: remote.id)] }
+        var steps: [Step] = remote.registration == registration ? [] : [.register(registration)]
+        guard remote.owner != .unknown else { return steps + [.inspect(device: remote.id)] }
+        if remote.interests != interests { steps.append(.setInterests(interests, device: remote.id)) }
+        if let userID, remote.owner == .nobody { steps.append(.setUser(userID, device: remote.id)) }
+        return steps + reports.map { .report($0, device: remote.id) }
+    }
+
+    private var mustDelete: Bool {
+        guard let remote else { return false }
+        if case .user(let owner) = remote.owner, owner != userID { return true }
+        return remote.isRetired || remote.token != registration?.token
+    }
+
+    mutating func willTake(_ step: Step) {
+        if case .setInterests = step { remote?.interests = nil }
+    }
+
+    /// The app may have made changes meanwhile, so this records only what the step itself carried.
+    mutating func took(_ step: Step, answer: Answer) {
+        switch step {
+        case .register(let sent):
+            guard let id = answer.id else { return }
+            if remote?.id != id { remote = Remote(id: id, token: sent.token) }
+            remote?.registration = sent
+            remote?.interests = answer.initialInterestSet
+        case .inspect: remote?.owner = answer.userId.map { .user($0) } ?? .nobody
+        case .setInterests(let names, _): remote?.interests = names
+        case .setUser(let id, _): remote?.owner = .user(id)
+        case .report(let report, _): reports.removeAll { $0 == report }
+        case .delete: remote = nil
+        }
+    }
+
+    mutating func wasRefused(_ step: Step, status: Int) {
+        switch step {
+        case .report(let report, _): reports.removeAll { $0 == report }
+        case .inspect, .setInterests, .setUser: if status == 404 { remote?.registration = nil }
+        case .register, .delete: break
+        }
+    }
+}

@@ -1,0 +1,25 @@
+import Foundation
+
+#if canImport(FoundationNetworking)
+    import FoundationNetworking
+#endif
+
+extension PushDevice {
+    public struct Options: Sendable {
+        /// Gets a user's Beams token from your backend. It is asked whenever the server must be told of the user, which
+        /// may be at any launch. If it throws, or takes over 15 seconds, it is asked again later.
+        public var tokenProvider: (@Sendable (_ userID: String) async throws -> String)?
+        /// Hears, on any thread, of each failure that waiting will not mend.
+        public var onRefusal: (@Sendable (PushDeviceError) -> Void)?
+        /// The APNs topic.
+        public var bundleIdentifier = Bundle.main.bundleIdentifier
+        /// Where to make the folder `BelfryDevice`. Nil means Application Support.
+        public var folder: URL?
+        public var session = URLSession.shared
+
+        var timeout: TimeInterval = 15
+        var backoff = Backoff()
+
+        public init() {}
+    }
+}

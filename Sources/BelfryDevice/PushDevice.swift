@@ -1,0 +1,129 @@
+import Foundation
+
+/// This app's registration for push notifications with a Belfry server.
+///
+/// A change is on disk when its call returns, and reaches the server in the background: at once if possible, and
+/// otherwise later, or after the next launch. Make one at launch and keep it. Any thread may use it.
+public final class PushDevice: Sendable {
+    /// What has happened to a notification.
+    public enum Event: Sendable {
+        case delivery
+        case open
+    }
+
+    private let instanceID: String
+    private let options: Options
+    private let store: Store
+    private let synchronizer: Synchronizer
+
+    /// Reads what earlier launches have saved, and goes on with what they could not send.
+    ///
+    /// - Parameters:
+    ///   - url: Such as `https://example.com` or `http://127.0.0.1:6001/prefix`.
+    ///   - instanceID: The `instance_id` in the app's push settings.
+    ///   - options: Needed for users, and to hear of refusals.
+    public init(url: String, instanceID: String, options: Options = Options()) throws(PushDeviceError) {
+        let api = try DeviceAPI(url: url, instanceID: instanceID, session: options.session)
+        (self.instanceID, self.options) = (instanceID, options)
+        store = try Store(in: options.folder, name: instanceID.percentEncoded)
+        synchronizer = Synchronizer(store: store, api: api, options: options)
+        synchronizer.wake()
+    }
+
+    deinit { store.close() }
+
+    // MARK: Registration
+
+    /// The server's id for this device, once it has one. Whoever knows it can change the device, so keep it private.
+    public var id: String? { store.state.deviceID }
+
+    /// Registers the token from APNs. Call it at every launch.
+    ///
+    /// - Parameters:
+    ///   - token: As the app's delegate got it.
+    ///   - debug: Whether the token is for Apple's sandbox. With nil, the server finds out at the first push.
+    ///   - language: A tag such as `pt-BR`, by which the server counts devices.
+    public func register(token: Data, debug: Bool? = nil, language: String? = Locale.preferredLanguages.first)
+        throws(PushDeviceError)
+    {
+        guard (1...200).contains(token.count) else { throw .invalid("an APNs token has 1 to 200 bytes") }
+        let registration = Registration(
+            token: token.map { String(format: "%02x", $0) }.joined(), bundleIdentifier: options.bundleIdentifier,
+            debug: debug, language: language)
+        try change { $0.register(registration) }
+    }
+
+    /// Deletes the device from the server, and forgets its token, user and interests.
+    public func unregister() throws(PushDeviceError) { try change { $0.unregister() } }
+
+    // MARK: Interests
+
+    /// Includes the changes that the server has yet to hear of.
+    public var interests: Set<String> { store.state.interests }
+
+    /// A name has 1 to 164 ASCII letters, digits and `_ - = @ , . ;`. A device may have 5,000.
+    public func addInterest(_ name: String) throws(PushDeviceError) {
+        try Self.check(interest: name)
+        try change { $0.interests.insert(name) }
+    }
+
+    public func removeInterest(_ name: String) throws(PushDeviceError) { try change { $0.interests.remove(name) } }
+
+    /// Replaces all interests.
+    public func setInterests(_ names: some Sequence<String>) throws(PushDeviceError) {
+        let names = Set(names)
+        for name in names { try Self.check(interest: name) }
+        try change { $0.interests = names }
+    }
+
+    // MARK: The user
+
+    /// Whom `setUser` last named, whether or not the server has accepted that.
+    public var userID: String? { store.state.userID }
+
+    /// Makes this one of the user's devices, with a token from the `tokenProvider`. Any earlier user loses it.
+    public func setUser(_ id: String) throws(PushDeviceError) {
+        guard options.tokenProvider != nil else { throw .invalid("a user needs a tokenProvider in the options") }
+        guard !id.isEmpty else { throw .invalid("a user's id cannot be empty") }
+        try change { $0.setUser(id) }
+    }
+
+    /// Deletes the device from the server, and registers its token as a new one with no user and no interests.
+    ///
+    /// The user's notifications keep coming until the server has heard of this. `synchronize()` waits for that.
+    public func signOut() throws(PushDeviceError) { try change { $0.signOut() } }
+
+    // MARK: Notifications
+
+    /// Tells the server what has happened to a notification. One that is not from this instance is left alone.
+    public func report(_ event: Event, userInfo: [AnyHashable: Any]) throws(PushDeviceError) {
+        guard let stamp = Stamp(userInfo), stamp.instanceID == instanceID else { return }
+        let report = Report(event: event == .open ? .open : .delivery, publishID: stamp.publishID)
+        try change { $0.add(report) }
+    }
+
+    /// Whether the publisher did not ask for this notification to wake the app, and the server did only to get a report.
+    public static func isOnlyForReporting(userInfo: [AnyHashable: Any]) -> Bool {
+        Stamp(userInfo)?.isOnlyForReporting == true
+    }
+
+    // MARK: Waiting for the server
+
+    /// Tries now to send what is waiting, and returns once the server has all that can be sent. Without a token, that
+    /// is nothing. If it throws, the changes stay. Cancelling does not end the attempt.
+    public func synchronize() async throws(PushDeviceError) {
+        if let failure = await synchronizer.attempt().value { throw failure }
+    }
+
+    private func change(_ body: (inout DeviceState) -> Void) throws(PushDeviceError) {
+        try store.update(body)
+        synchronizer.wake()
+    }
+
+    private static func check(interest name: String) throws(PushDeviceError) {
+        guard (1...164).contains(name.utf8.count), name.isAlphanumeric(or: "_-=@,.;") else {
+            throw .invalid(
+                "the interest \(name.debugDescription) must have 1 to 164 of the letters, the digits and _ - = @ , . ;")
+        }
+    }
+}

@@ -1,0 +1,37 @@
+/// One request that brings the server closer to what the app wants. Each is safe to repeat.
+enum Step: Hashable, Sendable {
+    case register(Registration)
+    /// Asks whose the device is.
+    case inspect(device: String)
+    case setInterests(Set<String>, device: String)
+    case setUser(String, device: String)
+    case report(Report, device: String)
+    case delete(device: String)
+}
+
+/// The body of a registration.
+struct Registration: Codable, Hashable, Sendable {
+    var token: String
+    var bundleIdentifier: String?
+    var debug: Bool?
+    var language: String?
+}
+
+struct Report: Codable, Hashable, Sendable {
+    enum Event: String, Codable {
+        case delivery = "Delivery"
+        case open = "Open"
+    }
+
+    let event: Event
+    let publishID: String
+}
+
+/// What the steps read from the server's answers.
+struct Answer: Decodable, Sendable {
+    var id: String?
+    var initialInterestSet: Set<String>?
+    var userId: String?
+    /// Of an error.
+    var description: String?
+}

@@ -1,0 +1,60 @@
+import Foundation
+
+/// The state, and its file. A lock guards it, since `Mutex` would need iOS 18.
+final class Store: @unchecked Sendable {
+    private let file: URL
+    private let lock = NSLock()
+    private var current: DeviceState
+    private var isClosed = false
+
+    init(in parent: URL?, name: String) throws(PushDeviceError) {
+        do {
+            file = try Self.makeFolder(in: parent).appendingPathComponent("\(name).json")
+            // A file that cannot be read now, as before a phone's first unlock, must not be replaced. A damaged one may.
+            let saved = FileManager.default.fileExists(atPath: file.path) ? try Data(contentsOf: file) : Data()
+            current = (try? JSONDecoder().decode(DeviceState.self, from: saved)) ?? DeviceState()
+        } catch {
+            throw .storageFailed(error.localizedDescription)
+        }
+    }
+
+    var state: DeviceState { lock.withLock { current } }
+
+    /// None once it is closed.
+    var steps: [Step] { lock.withLock { isClosed ? [] : current.steps } }
+
+    /// If it throws, nothing has changed.
+    func update(_ change: (inout DeviceState) -> Void) throws(PushDeviceError) {
+        lock.lock()
+        defer { lock.unlock() }
+        var new = current
+        change(&new)
+        guard new != current, !isClosed else { return }
+        guard new.interests.count <= DeviceState.maxInterestCount else {
+            throw .invalid("a device may have \(DeviceState.maxInterestCount) interests")
+        }
+        do { try JSONEncoder().encode(new).write(to: file, options: .atomic) } catch {
+            throw .storageFailed(error.localizedDescription)
+        }
+        current = new
+    }
+
+    /// Leaves the file to whoever opens it next, even if a request is still under way.
+    func close() { lock.withLock { isClosed = true } }
+
+    private static func makeFolder(in parent: URL?) throws -> URL {
+        let files = FileManager.default
+        let parent =
+            try parent
+            ?? files.url(for: .applicationSupportDirectory, in: .userDomainMask, appropriateFor: nil, create: true)
+            // Outside a sandbox, all of a Mac's apps share Application Support.
+            .appendingPathComponent(Bundle.main.bundleIdentifier ?? ProcessInfo.processInfo.processName)
+        let folder = parent.appendingPathComponent("BelfryDevice")
+        try files.createDirectory(at: folder, withIntermediateDirectories: true, attributes: [.posixPermissions: 0o700])
+        #if canImport(Darwin)
+            // Restored to a second phone, the state would make that one delete the first one's device.
+            try (folder as NSURL).setResourceValue(true, forKey: .isExcludedFromBackupKey)
+        #endif
+        return folder
+    }
+}

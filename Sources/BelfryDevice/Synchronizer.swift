@@ -1,0 +1,87 @@
+import Foundation
+
+/// Takes the state's steps, one request at a time, and comes back to those that fail.
+actor Synchronizer {
+    /// A server that loses each new device must not be asked for another without a pause.
+    private static let maxRegistrationsInAttempt = 5
+
+    private let store: Store
+    private let api: DeviceAPI
+    private let options: PushDevice.Options
+    private var running: Task<PushDeviceError?, Never>?
+    private var retry: Task<Void, any Error>?
+    private var failedAttemptCount = 0
+
+    init(store: Store, api: DeviceAPI, options: PushDevice.Options) {
+        (self.store, self.api, self.options) = (store, api, options)
+    }
+
+    deinit { retry?.cancel() }
+
+    nonisolated func wake() { Task { _ = await attempt() } }
+
+    /// The attempt that is under way, or a new one. It reads the state anew after each step, so it misses no change.
+    func attempt() -> Task<PushDeviceError?, Never> {
+        if let running { return running }
+        retry?.cancel()
+        let task = Task { await takeSteps() }
+        running = task
+        return task
+    }
+
+    private func takeSteps() async -> PushDeviceError? {
+        var failures: [Step: PushDeviceError] = [:]
+        var registrationCount = 0
+        while let step = store.steps.first(where: { failures[$0] == nil }) {
+            do throws(PushDeviceError) {
+                if case .register = step { registrationCount += 1 }
+                guard registrationCount <= Self.maxRegistrationsInAttempt else {
+                    throw .unavailable("it does not keep the device")
+                }
+                try await take(step)
+            } catch {
+                switch error {
+                // The other steps would fare no better.
+                case .unavailable, .storageFailed: return finish(with: [error])
+                default: failures[step] = error
+                }
+            }
+        }
+        // A step that is no longer needed, as after a 404 and a new registration, has not failed.
+        return finish(with: store.steps.compactMap { failures[$0] })
+    }
+
+    private func take(_ step: Step) async throws(PushDeviceError) {
+        var userToken: UserToken?
+        if case .setUser(let user, _) = step {
+            userToken = try await UserToken(for: user, options: options)
+            // The user may have signed out meanwhile.
+            guard store.steps.contains(step) else { return }
+        }
+        try store.update { $0.willTake(step) }
+        do {
+            let answer = try await api.send(step, userToken: userToken, timeout: options.timeout)
+            try store.update { $0.took(step, answer: answer) }
+        } catch {
+            guard case .refused(let status, _) = error else { throw error }
+            try store.update { $0.wasRefused(step, status: status) }
+            // A report is dropped, so the attempt's end would not tell of it.
+            if case .report = step { options.onRefusal?(error) }
+            throw error
+        }
+    }
+
+    private func finish(with failures: [PushDeviceError]) -> PushDeviceError? {
+        running = nil
+        failedAttemptCount = failures.contains(where: \.isPassing) ? failedAttemptCount + 1 : 0
+        if failedAttemptCount > 0 {
+            let pause = options.backoff.pause(afterFailures: failedAttemptCount)
+            retry = Task { [weak self] in
+                try await sleep(seconds: pause)
+                self?.wake()
+            }
+        }
+        for failure in failures where !failure.isPassing { options.onRefusal?(failure) }
+        return failures.first
+    }
+}

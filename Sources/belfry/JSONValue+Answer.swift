@@ -1,0 +1,20 @@
+import BelfryCore
+import BelfryJSON
+
+/// Reading the server's answers, in order to print them.
+extension JSONValue {
+    init(answer: ByteSlice) throws(Failure) {
+        do { try self.init(parsing: answer) } catch { throw Failure("the server's answer is not JSON: \(error)") }
+    }
+
+    /// A string's contents, or any other value as it was written.
+    var text: String { (string?.decoded ?? raw).text }
+
+    func required(_ key: StaticString) throws(Failure) -> JSONValue {
+        guard let value = self[key] else { throw Failure(#"the server's answer has no "\#(key)""#) }
+        return value
+    }
+
+    /// Empty if it is missing.
+    func list(_ key: StaticString) -> [JSONValue] { self[key].map { Array($0.elements) } ?? [] }
+}
