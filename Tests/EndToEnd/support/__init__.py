@@ -7,6 +7,7 @@ pytest.register_assert_rewrite(
     "support.client",
     "support.fallback",
     "support.http",
+    "support.push",
     "support.server",
     "support.websocket",
 )

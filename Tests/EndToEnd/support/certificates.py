@@ -27,9 +27,9 @@ class Authority:
         self._create("root", None, MAY_SIGN)
         self._intermediate = self._create("intermediate", "root", MAY_SIGN)
 
-    def issue(self, name, key_type=ELLIPTIC):
-        """An identity for 127.0.0.1, with this common name."""
-        leaf = self._create(name, "intermediate", ["subjectAltName=IP:127.0.0.1"], key_type)
+    def issue(self, name, key_type=ELLIPTIC, names="IP:127.0.0.1"):
+        """An identity for the `names`, with this common name."""
+        leaf = self._create(name, "intermediate", [f"subjectAltName={names}"], key_type)
         return Identity(leaf.chain + self._intermediate.chain, leaf.key)
 
     def client_context(self, version=None):

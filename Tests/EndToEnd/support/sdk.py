@@ -19,7 +19,7 @@ def backend(app):
         app.credentials.secret,
         host=app.server.host,
         port=app.server.port,
-        ssl=False,
+        ssl=app.server.scheme == "https",
         timeout=PATIENCE,
         encryption_master_key_base64=base64.b64encode(bytes(range(32))).decode(),
     )

@@ -1,0 +1,128 @@
+"""How Belfry connects to the gateways."""
+
+import pytest
+
+from support.push.instance import failures, refusal
+from support.push.web import WebPush, token_of
+from support.push.wire import HTTP1, Reply
+from support.waiting import wait_until
+
+
+def stall_a_publish(instance, gateway, count):
+    """Returns its id, once a connection that has worked is carrying all of its pushes."""
+    assert instance.deliver("news")["accepted"] == count
+    gateway.stall()
+    publish = instance.publish("news")
+    gateway.wait_for_stalled(count)
+    return publish
+
+
+@pytest.mark.parametrize("platform", ["apns", "fcm", "web"])
+def test_pushes_share_one_connection_and_one_token(instance, world, platform):
+    gateway = getattr(world, platform)
+    devices = [instance.device(platform, "news") for _ in range(20)]
+    publish = stall_a_publish(instance, gateway, len(devices))
+    gateway.resume()
+    assert instance.outcome(publish)["accepted"] == len(devices)
+    assert (len(gateway.connections), gateway.refused_stream_count) == (1, 0)
+    assert len({push.headers["authorization"] for push in gateway.attempts}) == 1
+
+
+def test_an_access_token_is_kept_only_while_it_lasts(instance, world):
+    world.google.lifetime = 0
+    device = instance.device("fcm", "news")
+    for _ in range(2):
+        instance.deliver("news")
+    assert len(device.pushes) == len(world.google.accepted) == 2
+
+
+def test_two_teams_do_not_share_a_connection(service, world):
+    service.start(instance_count=2)
+    for instance in service.instances:
+        instance.device("apns", "news")
+    for instance in service.instances * 2:
+        assert instance.deliver("news")["accepted"] == 1
+    assert [push.request.connection for push in world.apns.accepted] == world.apns.connections * 2
+
+
+@pytest.mark.parametrize("ending", ["go_away", "drop_connections"])
+def test_pushes_on_a_connection_that_ends_are_sent_again(instance, world, ending):
+    devices = [instance.device("apns", "news") for _ in range(15)]
+    publish = stall_a_publish(instance, world.apns, len(devices))
+    getattr(world.apns, ending)()
+    world.apns.resume()
+    assert instance.outcome(publish)["accepted"] == len(devices)
+    getattr(world.apns, ending)()  # This time it is idle.
+    assert instance.deliver("news")["accepted"] == len(devices)
+    assert [len(device.pushes) for device in devices] == [3] * len(devices)
+
+
+def test_a_gateway_with_an_unknown_certificate_gets_nothing(service, world):
+    instance = service.start(server={"ca_file": None})
+    instance.devices("news")
+    publish = instance.publish("news")
+    wait_until(lambda: len(instance.status(publish)["problems"]) == 3)
+    assert all("certificate" in problem for problem in instance.status(publish)["problems"])
+    assert world.apns.attempts == world.google.attempts == world.web.attempts == []
+
+
+def test_a_push_service_may_speak_only_http_1(instance, world):
+    gateway = world.add(WebPush, HTTP1)
+    devices = [instance.device("web", "news", gateway=gateway) for _ in range(5)]
+    instance.deliver("news")
+    assert [device.titles for device in devices] == [["Hello"]] * 5
+
+
+def test_a_subscription_whose_key_is_not_on_the_curve_is_deleted(instance, world):
+    subscription = world.web.subscribe(instance.vapid_key).json()
+    subscription["keys"]["p256dh"] = "B".ljust(87, "A")
+    device = instance.try_register("web", token_of(subscription)).json()["id"]
+    instance.call("POST", "device_api", f"devices/web/{device}/interests/news").json()
+    assert failures(instance.deliver("news")) == {"the subscription's key is not valid": 1}
+    assert instance.census()["total"] == 0
+
+
+# Web Push endpoints come from strangers. Each one here is a way to write the stand-in's address.
+
+
+def test_an_endpoint_that_is_plainly_not_public_https_is_refused_at_registration(service, world):
+    instance = service.start(web={"allowed_hosts": []})
+    subscription, port = world.web.subscribe(instance.vapid_key).json(), world.web.port
+    for endpoint, cause in [
+        (f"https://127.0.0.1:{port}/", "public address"),
+        (f"https://[::ffff:127.0.0.1]:{port}/", "public address"),
+        (f"http://localhost:{port}/", "https://"),
+        (f"https://user:password@localhost:{port}/", "credentials"),
+        (f"https://localhost\\@127.0.0.1:{port}/", "https://"),
+    ]:
+        response = instance.try_register("web", token_of(subscription | {"endpoint": endpoint}))
+        assert cause in refusal(response, 400)
+
+
+def test_a_name_for_a_private_address_is_not_dialled(service, world):
+    instance = service.start(web={"allowed_hosts": []})
+    hosts = ["localhost", "127.1", "2130706433", "0x7f.0.0.1"]
+    for host in hosts:
+        instance.device("web", "news", host=host)
+    [(reason, count)] = failures(instance.deliver("news")).items()
+    assert ("no public address" in reason, count) == (True, len(hosts))
+    assert world.web.connections == []
+
+
+def test_allowed_hosts_admits_only_those_hosts_and_only_while_they_are_listed(service, world):
+    instance = service.start(web={"allowed_hosts": ["127.0.0.1"]})
+    by_address = instance.device("web", "news")
+    by_name = instance.device("web", "news", host="localhost")
+    for hosts, counts in [(["127.0.0.1"], (1, 0)), (["LocalHost"], (1, 1)), ([], (1, 1))]:
+        service.reload(web={"allowed_hosts": hosts})
+        for _ in range(2):  # The second finds a connection open.
+            instance.deliver("news")
+        assert (len(by_address.attempts) / 2, len(by_name.attempts) / 2) == counts
+
+
+def test_a_redirect_is_not_followed(instance, world):
+    elsewhere = world.add(WebPush)
+    for status in [301, 302, 307, 308]:
+        instance.device("web", "news").will_get(Reply(status, headers={"location": elsewhere.url}))
+    assert instance.deliver("news")["failed"] == 4
+    assert elsewhere.connections == []

@@ -1,0 +1,341 @@
+"""Each answer that a gateway documents, and Belfry's reaction to it."""
+
+import time
+
+import pytest
+
+from support.push import apns, fcm
+from support.push.instance import failures
+from support.push.wire import Reply
+from support.waiting import wait_until
+
+APNS_REFUSALS = [
+    *(
+        apns.error(400, reason)
+        for reason in [
+            "BadCollapseId",
+            "BadExpirationDate",
+            "BadMessageId",
+            "BadPriority",
+            "BadTopic",
+            "DeviceTokenNotForTopic",
+            "DuplicateHeaders",
+            "InvalidPushType",
+            "MissingDeviceToken",
+            "MissingTopic",
+            "PayloadEmpty",
+            "TopicDisallowed",
+        ]
+    ),
+    apns.error(404, "BadPath"),
+    apns.error(405, "MethodNotAllowed"),
+    apns.error(413, "PayloadTooLarge"),
+]
+APNS_CREDENTIAL_FAULTS = [
+    "BadCertificate",
+    "BadCertificateEnvironment",
+    "BadEnvironmentKeyIdInToken",
+    "BadEnvironmentKeyInToken",
+    "Forbidden",
+    "InvalidProviderToken",
+    "MissingProviderToken",
+    "UnrelatedKeyIdInToken",
+]
+
+
+def devices_that_get(instance, **replies):
+    """For each reply, a device on that platform whose next push gets it."""
+    return [
+        instance.device(platform, "news").will_get(reply)
+        for platform, each in replies.items()
+        for reply in each
+    ]
+
+
+def authorizations(pushes):
+    return [push.headers["authorization"] for push in pushes]
+
+
+def wait_for_problem(instance, publish, count=1):
+    wait_until(lambda: len(instance.status(publish)["problems"]) == count)
+    return " ".join(instance.status(publish)["problems"])
+
+
+def test_a_dead_token_is_deleted(instance):
+    later = int(time.time() * 1000) + 60_000
+    devices = devices_that_get(
+        instance,
+        apns=[apns.error(410, each, timestamp=later) for each in ["Unregistered", "ExpiredToken"]],
+        fcm=[fcm.error(404, "NOT_FOUND", "UNREGISTERED")],
+        web=[Reply(404), Reply(410)],
+    )
+    assert failures(instance.deliver("news")) == {
+        "APNs answered 410 Unregistered": 1,
+        "APNs answered 410 ExpiredToken": 1,
+        "FCM answered 404 UNREGISTERED": 1,
+        "the push service answered 404": 1,
+        "the push service answered 410": 1,
+    }
+    assert [(len(device.attempts), device.exists) for device in devices] == [(1, False)] * 5
+    assert instance.census()["total"] == 0
+
+
+def test_a_token_that_has_registered_since_it_died_is_kept(instance, world):
+    earlier = int(time.time() * 1000) - 60_000
+    phone, android = devices_that_get(
+        instance,
+        apns=[apns.error(410, "Unregistered", timestamp=earlier)],
+        fcm=[fcm.error(404, "NOT_FOUND", "UNREGISTERED")],
+    )
+    world.fcm.stall()
+    publish = instance.publish("news")
+    world.fcm.wait_for_stalled(1)
+    instance.try_register("fcm", android.token).json()
+    world.fcm.resume()
+    assert instance.outcome(publish)["failed"] == 2
+    assert (phone.exists, android.exists) == (True, True)
+
+
+def test_a_refused_push_fails_with_its_reason_and_the_device_stays(instance):
+    devices = devices_that_get(
+        instance,
+        apns=APNS_REFUSALS,
+        fcm=[
+            fcm.error(400, "INVALID_ARGUMENT"),
+            fcm.error(403, "PERMISSION_DENIED", "SENDER_ID_MISMATCH"),
+            fcm.error(401, "UNAUTHENTICATED", "THIRD_PARTY_AUTH_ERROR"),
+            fcm.error(404, "NOT_FOUND"),  # It is the project that is missing.
+        ],
+        web=[Reply(status) for status in [400, 401, 403, 413]],
+    )
+    reasons = {reason.split(":")[0] for reason in failures(instance.deliver("news"))}
+    assert reasons == {
+        *(f"APNs answered {reply.status} {reply.json['reason']}" for reply in APNS_REFUSALS),
+        "FCM answered 400 INVALID_ARGUMENT",
+        "FCM answered 403 SENDER_ID_MISMATCH",
+        "FCM answered 401 THIRD_PARTY_AUTH_ERROR",
+        "FCM answered 404 NOT_FOUND",
+        *(f"the push service answered {status}" for status in [400, 401, 403, 413]),
+    }
+    assert {len(device.attempts) for device in devices} == {1}
+    assert instance.deliver("news")["accepted"] == len(devices)
+
+
+def test_a_passing_fault_is_retried_after_a_pause(instance, world):
+    patience = {"retry-after": "2"}
+    prompt = devices_that_get(
+        instance,
+        apns=[
+            apns.error(400, "IdleTimeout"),
+            apns.error(429, "TooManyProviderTokenUpdates"),
+            apns.error(429, "TooManyRequests"),
+            apns.error(500, "InternalServerError"),
+            apns.error(503, "ServiceUnavailable"),
+            apns.error(503, "Shutdown"),
+        ],
+        fcm=[fcm.error(500, "INTERNAL", "INTERNAL"), fcm.error(503, "UNAVAILABLE"), Reply(502)],
+        web=[Reply(429), Reply(500), Reply(503)],
+    )
+    patient = devices_that_get(
+        instance,
+        fcm=[
+            fcm.error(429, "RESOURCE_EXHAUSTED", "QUOTA_EXCEEDED", **patience),
+            fcm.error(503, "UNAVAILABLE", "UNAVAILABLE", **patience),
+        ],
+        web=[Reply(429, headers=patience)],
+    )
+    status = instance.deliver("news")
+    assert (status["accepted"], status["failed"]) == (len(prompt + patient), 0)
+    for devices, least in [(prompt, 0.7), (patient, 1.9)]:
+        for device in devices:
+            first, second = device.attempts
+            assert second.time - first.time >= least
+    assert len(set(authorizations(world.apns.attempts))) == 1
+
+
+def test_the_pause_doubles_and_outlives_a_crash(service, instance, world):
+    device, world.web.outage = instance.device("web", "news"), Reply(500)
+    publish = instance.publish("news")
+    service.seconds_until_retry()
+    service.server.crash()
+    service.sql("UPDATE pooled_jobs SET due_ms = 0, attempts = 5")
+    service.start_again()
+    assert 16 < service.seconds_until_retry() <= 32
+    service.skip_to_retry()
+    assert 32 < service.seconds_until_retry() <= 64
+    assert (instance.status(publish)["state"], device.pushes) == ("sending", [])
+
+
+def test_over_fcms_quota_a_push_waits_a_minute(service, instance):
+    devices_that_get(instance, fcm=[fcm.error(429, "RESOURCE_EXHAUSTED", "QUOTA_EXCEEDED")])
+    publish = instance.publish("news")
+    assert 45 < service.seconds_until_retry() <= 60
+    assert "QUOTA_EXCEEDED" in wait_for_problem(instance, publish)
+    service.skip_to_retry()
+    assert instance.outcome(publish)["accepted"] == 1
+
+
+def test_a_push_is_not_retried_past_its_time_to_live(instance):
+    devices = devices_that_get(instance, fcm=[Reply(503)], web=[Reply(503)])
+    status = instance.deliver("news", payloads=dict.fromkeys(["fcm", "web"], {"time_to_live": 0}))
+    assert failures(status) == {"FCM answered 503": 1, "the push service answered 503": 1}
+    assert [len(device.attempts) for device in devices] == [1, 1]
+
+
+def test_a_push_is_given_up_after_expiry_seconds(service, world):
+    instance = service.start(expiry_seconds=0.9)
+    devices = [instance.device(platform, "news") for platform in ["apns", "web"]]
+    world.apns.outage, world.web.outage = apns.error(403, "Forbidden"), Reply(503)
+    assert any("expiry_seconds" in reason for reason in failures(instance.deliver("news")))
+    assert [(device.pushes, device.exists) for device in devices] == [([], True)] * 2
+
+
+def test_a_device_that_is_deleted_gets_no_retry(instance, world):
+    device = instance.device("fcm", "news", user="ann").will_get(Reply(503))
+    world.fcm.stall()
+    publish = instance.publish("news")
+    world.fcm.wait_for_stalled(1)
+    instance.beams.delete_user("ann")
+    world.fcm.resume()
+    assert (instance.outcome(publish)["accepted"], len(device.attempts)) == (0, 1)
+
+
+def test_one_busy_device_does_not_pause_apns(instance, world):
+    busy, _ = instance.device("apns", "busy"), instance.device("apns", "calm")
+    instance.deliver("calm")
+    busy.will_get(*[apns.error(429, "TooManyRequests")] * 1000)
+    for _ in range(25):
+        instance.publish("busy")
+    wait_until(lambda: len(busy.attempts) >= 25)
+    # After a pause, only one push would be under way at a time.
+    world.apns.stall(lambda push: push.token != busy.token)
+    for _ in range(3):
+        instance.publish("calm")
+    world.apns.wait_for_stalled(3)
+    world.apns.resume()
+
+
+def test_a_gateway_that_keeps_failing_is_spared_until_it_recovers(instance, world):
+    devices = [instance.device("fcm", "news") for _ in range(30)]
+    world.fcm.outage = Reply(503)
+    publish = instance.publish("news")
+    assert "503" in wait_for_problem(instance, publish)
+    wait_until(lambda: len(world.fcm.attempts) >= 20)
+    world.fcm.outage = None
+    assert instance.outcome(publish)["accepted"] == len(devices)
+    assert world.fcm.accepted[0].time - world.fcm.attempts[19].time >= 0.9
+
+
+# APNs' two environments
+
+
+def test_each_apns_token_goes_to_its_own_environment(instance, world):
+    released = instance.device("apns", "news", debug=False)
+    in_development = instance.device("apns", "news", debug=True, gateway=world.sandbox)
+    assert instance.deliver("news")["accepted"] == 2
+    assert [push.token for push in world.apns.attempts] == [released.token]
+    assert [push.token for push in world.sandbox.attempts] == [in_development.token]
+
+
+def test_a_token_that_did_not_say_is_found_in_the_sandbox_and_remembered(instance, world):
+    device = instance.device("apns", "news", gateway=world.sandbox)
+    for _ in range(2):
+        status = instance.deliver("news")
+        assert (status["accepted"], status["failed"]) == (1, 0)
+    assert (len(world.apns.attempts), len(device.pushes)) == (1, 2)
+    assert device.call("GET").json()["debug"] is True
+
+
+def test_a_push_that_was_waiting_for_production_follows_its_device_to_the_sandbox(instance, world):
+    device = instance.device("apns", "news", gateway=world.sandbox)
+    world.apns.script(device.token, apns.error(503, "ServiceUnavailable"))
+    first = instance.publish("news")
+    wait_until(lambda: world.apns.attempts)
+    assert instance.deliver("news")["accepted"] == instance.outcome(first)["accepted"] == 1
+    assert device.exists
+
+
+def test_a_bad_token_is_deleted_once_no_environment_is_left_to_try(instance, world):
+    devices = [instance.device("apns", "news", **said) for said in [{}, {"debug": False}]]
+    world.apns.topics.clear()
+    assert failures(instance.deliver("news")) == {"APNs answered 400 BadDeviceToken": 2}
+    assert [push.token for push in world.sandbox.attempts] == [devices[0].token]
+    assert [device.exists for device in devices] == [False, False]
+
+
+def test_a_key_for_production_alone_fails_only_the_sandboxs_pushes(instance, world):
+    device = instance.device("apns", "news", debug=True, gateway=world.sandbox)
+    instance.device("apns", "news")
+    world.sandbox.outage = apns.error(403, "BadEnvironmentKeyIdInToken")
+    status = instance.deliver("news")
+    assert (status["accepted"], status["failed"], device.exists) == (1, 1, True)
+
+
+# Credentials
+
+
+def test_an_expired_token_is_renewed_and_the_push_sent_again(instance, world):
+    phone, android = (instance.device(platform, "news") for platform in ["apns", "fcm"])
+    instance.deliver("news")
+    phone.will_get(apns.error(403, "ExpiredProviderToken"))
+    world.google.valid.clear()
+    assert instance.deliver("news")["accepted"] == instance.deliver("news")["accepted"] == 2
+    for device in (phone, android):
+        old, refused, new, kept = authorizations(device.attempts)
+        assert old == refused != new == kept
+    assert "refuses the credentials" not in instance.app.server.log
+
+
+def test_when_a_new_token_is_refused_too_belfry_reports_it_and_waits(instance, world):
+    phone, android = (instance.device(platform, "news") for platform in ["apns", "fcm"])
+    world.apns.outage = apns.error(403, "ExpiredProviderToken")
+    world.fcm.outage = fcm.error(401, "UNAUTHENTICATED")
+    publish = instance.publish("news")
+    problems = wait_for_problem(instance, publish, count=2)
+    assert "clock" in problems
+    assert "service_account_file" in problems
+    world.apns.outage = world.fcm.outage = None
+    assert instance.outcome(publish)["accepted"] == 2
+    for device in (phone, android):
+        _, second, third, *_ = device.attempts
+        assert third.time - second.time >= 0.9
+
+
+def test_a_credential_fault_is_reported_and_pushes_wait_until_it_is_mended(service, world):
+    instance = service.start()
+    devices = [instance.device("apns", "news") for _ in range(3)]
+    publish = None
+    for number, reason in enumerate(APNS_CREDENTIAL_FAULTS):
+        world.apns.outage = apns.error(403, reason)
+        service.reload(apns={"topic": f"attempt-{number}"})  # New settings end the pause.
+        publish = publish or instance.publish("news")
+        wait_until(lambda: f"403 {reason};" in service.server.log)  # noqa: B023
+        assert "key_file, key_id and team_id" in wait_for_problem(instance, publish)
+    assert "a gateway refuses the credentials" in service.server.log
+    world.apns.outage = None
+    service.reload()
+    status = instance.outcome(publish)
+    assert (status["accepted"], status["failed"], status["problems"]) == (len(devices), 0, [])
+    assert world.apns.accepted[0].request.connection is not world.apns.connections[0]
+
+
+@pytest.mark.parametrize(
+    ("gateway", "reply", "problem"),
+    [
+        ("google", Reply(400, {"error": "invalid_grant"}), "400 invalid_grant"),
+        ("google", Reply(200, {"access_token": "a\r\nb"}), "no access token"),
+        ("google", Reply(503), "cannot get an access token"),
+        ("fcm", fcm.error(403, "PERMISSION_DENIED"), "may use the FCM API"),
+    ],
+)
+def test_trouble_with_google_is_reported_and_holds_up_no_other_gateway(
+    instance, world, gateway, reply, problem
+):
+    phone, android, browser = instance.devices("news")
+    getattr(world, gateway).outage = reply
+    publish = instance.publish("news")
+    assert problem in wait_for_problem(instance, publish)
+    wait_until(lambda: phone.pushes and browser.pushes)
+    assert android.pushes == []
+    getattr(world, gateway).outage = None
+    assert instance.outcome(publish)["accepted"] == 3

@@ -1,0 +1,119 @@
+"""Google's token endpoint, and Firebase Cloud Messaging's HTTP v1 API."""
+
+import json
+import re
+import secrets
+from urllib.parse import parse_qsl
+
+import jwt
+
+from support.push.gateway import Gateway, Push
+from support.push.wire import Reply
+
+PROJECT = "example-project"
+ACCOUNT = f"push@{PROJECT}.iam.example.com"
+
+# The part of the schema that Belfry has reason to use. A string is a pattern.
+TEXT = "(?s).*"
+SCHEMA = {
+    "validate_only": bool,
+    "message": {
+        "token": ".+",
+        "notification": dict.fromkeys(["title", "body", "image"], TEXT),
+        "data": dict,
+        "android": {
+            "collapse_key": TEXT,
+            "restricted_package_name": TEXT,
+            "priority": "NORMAL|HIGH",
+            "ttl": r"\d+s",
+            "notification": {
+                **dict.fromkeys(["icon", "sound", "tag", "click_action", "channel_id"], TEXT),
+                **dict.fromkeys(["body_loc_key", "title_loc_key"], TEXT),
+                **dict.fromkeys(["body_loc_args", "title_loc_args"], [TEXT]),
+                "color": "#[0-9a-fA-F]{6}",
+            },
+        },
+    },
+}
+
+
+def check(value, schema):
+    match schema:
+        case dict():
+            assert value.keys() <= schema.keys()
+            for name, member in value.items():
+                check(member, schema[name])
+        case [item]:
+            assert isinstance(value, list)
+            for element in value:
+                check(element, item)
+        case str():
+            assert re.fullmatch(schema, value)
+        case _:
+            assert isinstance(value, schema)
+
+
+def error(status, name, code=None, **headers):
+    """`name` is the status in Google's words, and `code` FCM's own."""
+    details = [{"@type": "type.googleapis.com/google.rpc.BadRequest", "fieldViolations": []}]
+    if code:
+        kind = "type.googleapis.com/google.firebase.fcm.v1.FcmError"
+        details.append({"@type": kind, "errorCode": code})
+    body = {"error": {"code": status, "message": "-", "status": name, "details": details}}
+    return Reply(status, body, headers)
+
+
+class TokenEndpoint(Gateway):
+    """Its "pushes" are grants, and their token is the account's address."""
+
+    def __init__(self, tls, public_key):
+        self.valid = set()
+        self.lifetime = 3599
+        self._public_key = public_key
+        super().__init__(tls)
+        self.uri = f"{self.url}/token"
+
+    def read(self, request):
+        assert request.path == "/token"
+        assert request.headers["content-type"] == "application/x-www-form-urlencoded"
+        form = dict(parse_qsl(request.body.decode(), strict_parsing=True))
+        assert form["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer"
+        claims = jwt.decode(
+            form["assertion"], self._public_key, ["RS256"], audience=self.uri, issuer=ACCOUNT
+        )
+        assert claims["scope"] == "https://www.googleapis.com/auth/firebase.messaging"
+        assert claims["exp"] - claims["iat"] <= 3600
+        return Push(ACCOUNT, claims, request)
+
+    def reply_to(self, push):
+        token = f"ya29.{secrets.token_urlsafe()}"
+        self.valid.add(token)
+        grant = {"access_token": token, "expires_in": self.lifetime, "token_type": "Bearer"}
+        return Reply(200, grant)
+
+
+class FCM(Gateway):
+    def __init__(self, tls, tokens):
+        self._tokens = tokens
+        super().__init__(tls)
+
+    def issue_token(self):
+        return f"{secrets.token_urlsafe(16)}:APA91b{secrets.token_urlsafe(100)}"
+
+    def read(self, request):
+        assert request.path == f"/v1/projects/{PROJECT}/messages:send"
+        assert request.headers["content-type"] == "application/json"
+        body = json.loads(request.body)
+        check(body, SCHEMA)
+        message = body["message"]
+        data = message.get("data", {})
+        assert all(isinstance(value, str) for value in data.values())
+        assert not any(re.match("from$|message_type$|google|gcm", name) for name in data)
+        members = [*data.items(), *message.get("notification", {}).items()]
+        assert sum(len((name + value).encode()) for name, value in members) <= 4096
+        return Push(message.pop("token"), message, request)
+
+    def reply_to(self, push):
+        if push.headers["authorization"].removeprefix("Bearer ") not in self._tokens.valid:
+            return error(401, "UNAUTHENTICATED")
+        return Reply(200, {"name": f"projects/{PROJECT}/messages/{len(self.attempts)}"})

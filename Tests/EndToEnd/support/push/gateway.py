@@ -1,0 +1,143 @@
+"""What the stand-ins share: a TLS server on loopback, which a test can script and stall."""
+
+import asyncio
+import collections
+import threading
+import time
+from dataclasses import dataclass, field
+
+from support.push.wire import HTTP2, Reply, Request
+from support.waiting import PATIENCE, wait_until
+
+
+@dataclass
+class Push:
+    """A well-formed request, for the device with this token."""
+
+    token: str
+    payload: dict
+    request: Request = field(repr=False)
+    time: float = field(default_factory=time.monotonic)
+
+    @property
+    def headers(self):
+        return self.request.headers
+
+
+class Gateway:
+    """A request that breaks the gateway's rules gets 400, and fails the test when that ends."""
+
+    def __init__(self, tls, protocol=HTTP2):
+        self.connections = []
+        self.attempts = []
+        self.accepted = []
+        self.stalled = []
+        self.refused_stream_count = 0
+        self.outage = None  # A reply for every push.
+        self._scripts = collections.defaultdict(collections.deque)
+        self._stalls = None
+        self._violations = []
+        self._protocol = protocol
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_exception_handler(self._note_violation)
+        context = tls(protocol.alpn)
+        listening = self._loop.create_server(self.connect, "127.0.0.1", 0, ssl=context)
+        self._server = self._loop.run_until_complete(listening)
+        self.port = self._server.sockets[0].getsockname()[1]
+        self.url = f"https://127.0.0.1:{self.port}"
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._perform(self._server.close)
+        self.drop_connections()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+        assert not self._violations
+
+    # For each kind of gateway.
+
+    def connect(self):
+        return self._protocol(self)
+
+    def read(self, request):
+        """Asserts that the request keeps the rules, and returns its `Push`."""
+        raise NotImplementedError
+
+    def reply_to(self, push):
+        """The answer, unless the test has scripted another."""
+        raise NotImplementedError
+
+    # For tests.
+
+    def script(self, token, *replies):
+        """The next pushes for this token get these replies."""
+        self._scripts[token].extend(replies)
+
+    def attempts_for(self, token):
+        return [push for push in self.attempts if push.token == token]
+
+    def stall(self, which=lambda push: True):
+        """Leaves such pushes without an answer, until `resume`."""
+        self._stalls = which
+
+    def wait_for_stalled(self, count):
+        wait_until(lambda: len(self.stalled) >= count)
+
+    def resume(self):
+        def answer_all():
+            stalled, self.stalled, self._stalls = self.stalled, [], None
+            for push in stalled:
+                self._answer(push)
+
+        self._perform(answer_all)
+
+    def drop_connections(self):
+        self._for_each_connection(lambda connection: connection.transport.abort())
+
+    def go_away(self):
+        self._for_each_connection(lambda connection: connection.go_away("Shutdown"))
+
+    # On the gateway's thread.
+
+    def receive(self, request):
+        try:
+            assert request.method == "POST"
+            push = self.read(request)
+        except Exception as error:
+            self._violations.append(error)
+            return request.connection.send(request, Reply(400))
+        self.attempts.append(push)
+        if self._stalls and self._stalls(push):
+            self.stalled.append(push)
+        else:
+            self._answer(push)
+
+    def _answer(self, push):
+        if not push.request.connection.is_open:
+            return
+        script = self._scripts.get(push.token)
+        reply = script.popleft() if script else self.outage or self.reply_to(push)
+        if reply.status < 300:
+            self.accepted.append(push)
+        self.send(push, reply)
+
+    def send(self, push, reply):
+        push.request.connection.send(push.request, reply)
+
+    def _note_violation(self, _loop, context):
+        if not isinstance(error := context.get("exception"), OSError):  # Belfry may be killed.
+            self._violations.append(error or context["message"])
+
+    def _for_each_connection(self, action):
+        self._perform(lambda: [action(each) for each in self.connections if each.is_open])
+
+    def _perform(self, action):
+        async def run():
+            action()
+
+        asyncio.run_coroutine_threadsafe(run(), self._loop).result(PATIENCE)
