@@ -5,6 +5,8 @@ enum Platform: String, CaseIterable, Sendable {
     case apns, fcm, web
 
     var gateways: [GatewayName] { GatewayName.allCases.filter { $0.platform == self } }
+    /// For a device that does not ask for another.
+    var mainGateway: GatewayName { gateways[0] }
 }
 
 extension GatewayName {

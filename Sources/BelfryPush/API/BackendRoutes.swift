@@ -28,7 +28,7 @@ struct BackendRoutes {
             }
         case ("GET", "customer_api", "devices", 1, _):
             return Self.countDevices
-        case ("DELETE", "customer_api", "users", 2..., _), ("DELETE", "user_api", "users", 2..., _):
+        case ("DELETE", "customer_api", "users", _, _), ("DELETE", "user_api", "users", _, _):
             let user = try Audience.user(userInPath(after: api))
             return { store in
                 try store.devices.deleteAll(ofUser: user)

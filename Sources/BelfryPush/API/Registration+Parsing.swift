@@ -9,7 +9,7 @@ extension Registration {
     private static var maxMetadataBytes: Int { 1024 }
 
     init(_ fields: JSONValue, on platform: Platform, settings: PushSettings) throws {
-        self.init(gateway: platform.gateways[0], token: try Self.token(in: fields, on: platform, settings: settings))
+        self.init(gateway: platform.mainGateway, token: try Self.token(in: fields, on: platform, settings: settings))
         if let object = try fields.optional("metadata", .object) { metadata = try Self.metadata(object) }
         if let tag = try fields.optionalString("language")?.decoded {
             guard tag.count <= 35, tag.allSatisfy({ $0.isAlphanumeric || $0.is("-") || $0.is("_") }) else {

@@ -9,7 +9,16 @@ struct Breaker {
     /// It starts out false, since APNs allows one stream until it has seen a good token.
     private(set) var isWorking = false
     private var failuresInARow = 0
+    private var failedDevices = Set<Int>()
     private var pausesInARow = 0
+
+    /// One device that is getting too many pushes says nothing of the gateway, so its failures count once.
+    mutating func note(_ verdict: Verdict, onDevice device: Int, at now: Instant) {
+        if case .tryLater = verdict, failuresInARow < Self.toleratedFailures {
+            guard failedDevices.insert(device).inserted else { return }
+        }
+        note(verdict, at: now)
+    }
 
     mutating func note(_ verdict: Verdict, at now: Instant) {
         switch verdict {

@@ -10,7 +10,7 @@ struct OpenPublish {
 
 /// How a batch of jobs moves publishes along. It is written once for the batch, by `save`.
 struct Progress {
-    /// An audience of up to this many on a gateway is sent promptly. One user can have as many devices.
+    /// An audience of up to this many on a platform is sent promptly. One user can have as many devices.
     private static var promptDeviceCount: Int { 100 }
     private static var pageDeviceCount: Int { 1000 }
 
@@ -32,24 +32,30 @@ struct Progress {
         return publish
     }
 
-    mutating func queueFirstDevices(of publish: OpenPublish, on gateway: GatewayName) throws(StorageError) {
+    mutating func queueFirstDevices(of publish: OpenPublish, on platform: Platform) throws(StorageError) {
         let devices = try publish.content.audience.devices(
-            on: gateway, from: 0, limit: Self.promptDeviceCount + 1, in: store)
+            on: platform, from: 0, limit: Self.promptDeviceCount + 1, in: store)
         guard devices.count <= Self.promptDeviceCount else {
-            return try queue(.page(from: 0), of: publish, in: .pushes(gateway, .bulk))
+            return try queue(.page(from: 0), of: publish, in: .pushes(platform.mainGateway, .bulk))
         }
-        for device in devices { try queue(.push(device: device), of: publish, in: .pushes(gateway, .prompt)) }
+        for each in devices { try queue(.push(device: each.number), of: publish, in: .pushes(each.gateway, .prompt)) }
     }
 
-    mutating func queuePage(from first: Int, of publish: OpenPublish, on gateway: GatewayName) throws(StorageError) {
+    mutating func queuePage(from first: Int, of publish: OpenPublish, on platform: Platform) throws(StorageError) {
         let devices = try publish.content.audience.devices(
-            on: gateway, from: first, limit: Self.pageDeviceCount, in: store)
-        for device in devices { try queue(.push(device: device), of: publish, in: .pushes(gateway, .bulk)) }
+            on: platform, from: first, limit: Self.pageDeviceCount, in: store)
+        for each in devices { try queue(.push(device: each.number), of: publish, in: .pushes(each.gateway, .bulk)) }
         guard devices.count == Self.pageDeviceCount, let last = devices.last else { return }
-        try queue(.page(from: last + 1), of: publish, in: .pushes(gateway, .bulk))
+        try queue(.page(from: last.number + 1), of: publish, in: .pushes(platform.mainGateway, .bulk))
     }
 
-    mutating func queue(_ step: PushJob.Step, of publish: OpenPublish, in pool: InstanceStore.PoolName)
+    /// Hands a push to another gateway, in place of the job that it had.
+    mutating func movePush(of publish: OpenPublish, to device: Device, onto gateway: GatewayName) throws(StorageError) {
+        try queue(.push(device: device.number), of: publish, in: .pushes(gateway, .prompt))
+        finishJob(of: publish)
+    }
+
+    private mutating func queue(_ step: PushJob.Step, of publish: OpenPublish, in pool: InstanceStore.PoolName)
         throws(StorageError)
     {
         try store.schedule(PushJob(publish: publish.number, step: step).payload, in: pool)

@@ -2,7 +2,7 @@ import BelfryCore
 
 /// One step of a publish, as it waits in a pool.
 ///
-/// A start queues the first devices of each gateway. Where there are more it also queues a page, which in its turn
+/// A start queues the first devices of each platform. Where there are more it also queues a page, which in its turn
 /// queues the next devices and the next page. So a broadcast of any size has one page in the queue at a time.
 struct PushJob: Equatable {
     enum Step: Equatable {

@@ -37,14 +37,17 @@ final class Sender: JobHandler {
         for claimed in jobs {
             guard let job = PushJob(payload: claimed.payload), let publish = try progress.publish(number: job.publish)
             else { continue }
-            if case .page(let first) = job.step { try progress.queuePage(from: first, of: publish, on: name) }
+            if case .page(let first) = job.step { try progress.queuePage(from: first, of: publish, on: name.platform) }
             // A device is looked up for each attempt, so one that has been deleted gets nothing more.
             guard case .push(let number) = job.step, let device = try progress.store.devices.device(number: number)
             else {
                 progress.finishJob(of: publish)
                 continue
             }
-            if let obstacle = obstacle(to: publish) {
+            if device.registration.isGatewayCertain, device.registration.gateway != name {
+                // It has moved since the job was queued. This gateway would call its token bad.
+                try progress.movePush(of: publish, to: device, onto: device.registration.gateway)
+            } else if let obstacle = obstacle(to: publish) {
                 try progress.finishPush(of: publish, to: device, failure: obstacle)
             } else {
                 attempts[claimed.id] = Attempt(publish: publish, device: device)
@@ -67,7 +70,7 @@ final class Sender: JobHandler {
 
     func send(_ attempt: Attempt, with client: HTTPClient, completion: @escaping (Verdict) -> Void) {
         gateway?.send(attempt.publish.content, to: attempt.device, with: client) { verdict in
-            self.note(verdict)
+            self.note(verdict, on: attempt.device)
             let (telemetry, app) = (self.outbox.telemetry, self.instance.appID)
             telemetry.count(.pushes, verdict.outcome, app: app)
             telemetry.trace(
@@ -79,9 +82,9 @@ final class Sender: JobHandler {
         }
     }
 
-    private func note(_ verdict: Verdict) {
+    private func note(_ verdict: Verdict, on device: Device) {
         let now = Instant.now
-        if isOneService { breaker.note(verdict, at: now) }
+        if isOneService { breaker.note(verdict, onDevice: device.number, at: now) }
         var problem: String?
         switch verdict {
         case .accepted, .deadToken, .wrongEnvironment:
@@ -123,8 +126,7 @@ final class Sender: JobHandler {
         case .refused(let reason):
             failure = reason
         case .wrongEnvironment where name == .apns && !device.registration.isGatewayCertain:
-            try progress.queue(.push(device: device.number), of: publish, in: .pushes(.apnsSandbox, .prompt))
-            progress.finishJob(of: publish)
+            try progress.movePush(of: publish, to: device, onto: .apnsSandbox)
             return nil
         case .wrongEnvironment:
             try devices.delete(device, unlessRegisteredAfter: .max)

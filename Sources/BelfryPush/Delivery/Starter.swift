@@ -19,9 +19,7 @@ final class Starter: JobHandler {
                 let publish = try progress.publish(number: number)
             else { continue }
             try progress.store.announceStart(of: publish.content)
-            for gateway in publish.content.platforms.flatMap(\.gateways) {
-                try progress.queueFirstDevices(of: publish, on: gateway)
-            }
+            for platform in publish.content.platforms { try progress.queueFirstDevices(of: publish, on: platform) }
             progress.finishJob(of: publish)
         }
         try progress.save()

@@ -8,6 +8,11 @@ enum Audience: Sendable {
     case interests([ByteString])
     case users([ByteString])
 
+    struct Recipient: Hashable {
+        let number: Int
+        let gateway: GatewayName
+    }
+
     private static var maxNameLength: Int { 164 }
 
     init(interestsIn fields: JSONValue) throws(Refusal) {
@@ -26,20 +31,26 @@ enum Audience: Sendable {
         }
     }
 
-    /// The numbers of the first devices from this one on, each once however many names it matches.
-    func devices(on gateway: GatewayName, from first: Int, limit: Int, in store: InstanceStore) throws(StorageError)
-        -> [Int]
+    /// The first devices from this number on, each once however many names it matches.
+    ///
+    /// A platform's gateways are read together, so that a device that moves between them is on exactly one page.
+    func devices(on platform: Platform, from first: Int, limit: Int, in store: InstanceStore) throws(StorageError)
+        -> [Recipient]
     {
-        var page: [Int] = []
-        for name in names {
-            // Once the page is full, only an earlier device can get onto it.
-            let range = first..<(page.count == limit ? page[limit - 1] : .max)
-            let more =
-                switch self {
-                case .interests: try store.interests.numbers(with: name, on: gateway, in: range, limit: limit)
-                case .users: try store.devices.numbers(ofUser: name, on: gateway, in: range, limit: limit)
-                }
-            if !more.isEmpty { page = page.isEmpty ? more : Array(Set(page + more).sorted().prefix(limit)) }
+        var page: [Recipient] = []
+        for gateway in platform.gateways {
+            for name in names {
+                // Once the page is full, only an earlier device can get onto it.
+                let range = first..<(page.count == limit ? page[limit - 1].number : .max)
+                let numbers =
+                    switch self {
+                    case .interests: try store.interests.numbers(with: name, on: gateway, in: range, limit: limit)
+                    case .users: try store.devices.numbers(ofUser: name, on: gateway, in: range, limit: limit)
+                    }
+                guard !numbers.isEmpty else { continue }
+                let more = numbers.map { Recipient(number: $0, gateway: gateway) }
+                page = page.isEmpty ? more : Array(Set(page + more).sorted { $0.number < $1.number }.prefix(limit))
+            }
         }
         return page
     }

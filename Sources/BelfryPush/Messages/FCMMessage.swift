@@ -23,6 +23,9 @@ struct FCMMessage: Sendable {
             ("channel_id", $1)
         }
         let android = try Self.texts(Self.androidTexts, in: notification) + channel
+        guard try notification?.optionalString("color")?.decoded.isColor ?? true else {
+            throw Refusal("The field \"color\" must have the form #rrggbb.")
+        }
         let lists = try Self.androidLists.map { key throws(Refusal) in ("\(key)", try Self.list(key, in: notification))
         }
         let options = try Self.texts(["collapse_key", "restricted_package_name"], in: fields)
@@ -104,6 +107,10 @@ struct FCMMessage: Sendable {
 extension JSONValue {
     /// FCM takes only strings, so any other value goes as its JSON.
     fileprivate var asString: ByteString { ByteString(string?.decoded ?? compactText[...]) }
+}
+
+extension ByteSlice {
+    fileprivate var isColor: Bool { count == 7 && hasPrefix("#") && Bytes(hex: dropFirst()) != nil }
 }
 
 extension JSONWriter {
