@@ -9,6 +9,8 @@ package final class ConnectionGroup {
     }
 
     let reach: Reach
+    let cork = Cork()
+    var transferCount = 0
     private let share = curl_share_init()
 
     package init(reaching reach: Reach = .anywhere) {
@@ -18,6 +20,9 @@ package final class ConnectionGroup {
 
     deinit { curl_share_cleanup(share) }
 
+    /// Whether the cork would save more than its own system calls cost.
+    var isCrowded: Bool { transferCount > 8 * max(1, cork.socketCount) }
+
     /// This object must outlive the transfer.
     func install(in easy: UnsafeMutableRawPointer) -> [CURLcode] {
         [
@@ -26,6 +31,6 @@ package final class ConnectionGroup {
             belfry_curl_set_number(easy, CURLOPT_PIPEWAIT, 1),
             belfry_curl_set_number(easy, CURLOPT_MAXAGE_CONN, 3600),
             belfry_curl_set_number(easy, CURLOPT_TCP_KEEPALIVE, 1),
-        ]
+        ] + cork.install(in: easy)
     }
 }

@@ -11,6 +11,8 @@ package final class HTTPClient {
     private let multi: UnsafeMutableRawPointer
     private let trust: ExtraTrust?
     private var running: [UnsafeMutableRawPointer: (transfer: Transfer, completion: (Outcome) -> Void)] = [:]
+    /// Those that were crowded when they last got a request.
+    private var crowdedGroups: [ObjectIdentifier: ConnectionGroup] = [:]
 
     init(caFile: String?) throws(OutboundError) {
         trust = try caFile.map(ExtraTrust.init)
@@ -35,6 +37,7 @@ package final class HTTPClient {
             return completion(.failed(reason: "libcurl refused the request"))
         }
         running[transfer.handle] = (transfer, completion)
+        if let group = request.connections, group.isCrowded { crowdedGroups[ObjectIdentifier(group)] = group }
     }
 
     /// Waits for the network, the doorbell or the deadline, and then moves every request along.
@@ -45,7 +48,10 @@ package final class HTTPClient {
         if bell.revents != 0 { doorbell.answer() }
 
         var remaining: Int32 = 0
+        crowdedGroups = crowdedGroups.filter(\.value.isCrowded)
+        for group in crowdedGroups.values { group.cork.hold() }
         curl_multi_perform(multi, &remaining)
+        for group in crowdedGroups.values { group.cork.release() }
         while let message = curl_multi_info_read(multi, &remaining)?.pointee {
             guard message.msg == CURLMSG_DONE, let handle = message.easy_handle,
                 let (transfer, completion) = running.removeValue(forKey: handle)

@@ -18,8 +18,10 @@ package final class Outbox {
     /// In the order of the destinations.
     package private(set) var lanes: [Lane] = []
     let client: HTTPClient
-    private var pools: [any AnyPool] = []
-    private var poolsByName: [String: any AnyPool] = [:]
+    private var pools: [String: any AnyPool] = [:]
+    /// Those that are not empty. Only they get turns, so that the others cost nothing.
+    private var busyPools: [any AnyPool] = []
+    private var nextRank = 0
     private var features: [any JobSource] = []
     private let maxBytes: Int
     private let log: Logger
@@ -31,7 +33,7 @@ package final class Outbox {
         (self.maxBytes, self.storage, self.client, self.log) = (maxBytes, storage, client, log)
     }
 
-    private var sources: [any JobSource] { features + pools }
+    private var sources: [any JobSource] { features + busyPools }
 
     /// The one source of its type, which is made when it is first asked for.
     package func source<Source: JobSource>(orAdd make: () -> Source) -> Source {
@@ -69,16 +71,16 @@ package final class Outbox {
 
     /// Within a commit, pools take their turns in the order in which they were first set.
     package func setHandler<Handler: JobHandler>(_ handler: Handler, ofPool name: String) {
-        if let pool = poolsByName[name] as? Pool<Handler> { return pool.handler = handler }
-        let pool = Pool(name: name, handler: handler, table: storage.pooledJobs, client: client)
-        pools.append(pool)
-        poolsByName[name] = pool
+        if let pool = pools[name] as? Pool<Handler> { return pool.handler = handler }
+        let pool = Pool(name: name, rank: nextRank, handler: handler, table: storage.pooledJobs, client: client)
+        busyPools.append(pool)
+        (pools[name], nextRank) = (pool, nextRank + 1)
     }
 
     /// Their jobs stay on disk.
     package func removePools(withPrefix prefix: String) {
-        pools.removeAll { $0.name.hasPrefix(prefix) }
-        poolsByName = poolsByName.filter { !$0.key.hasPrefix(prefix) }
+        busyPools.removeAll { $0.name.hasPrefix(prefix) }
+        pools = pools.filter { !$0.key.hasPrefix(prefix) }
     }
 
     /// Call this inside a transaction. Returns the job's id.
@@ -86,7 +88,10 @@ package final class Outbox {
     package func schedule(_ payload: Bytes, in pool: String, after delay: Duration? = nil) throws(StorageError) -> Int {
         let now = WallClock.unixMilliseconds
         let due = delay.map { now + $0.milliseconds } ?? 0
-        poolsByName[pool]?.noteJob(due: due)
+        if let pool = pools[pool] {
+            if pool.isEmpty { busyPools.append(pool) }
+            pool.noteJob(due: due)
+        }
         return try storage.pooledJobs.insert(payload, into: pool, due: due, now: now)
     }
 
@@ -97,7 +102,7 @@ package final class Outbox {
         var times = features.map { $0.produce(at: now) }
         if nextCommit <= now || !errands.isEmpty { commit(with: errands, at: now) }
         for lane in lanes { lane.sendNext(with: client, includingUnsaved: isDiskFailing, at: now) }
-        times += lanes.map(\.retryDeadline) + pools.map { $0.produce(at: now).map { max($0, nextCommit) } }
+        times += lanes.map(\.retryDeadline) + busyPools.map { $0.produce(at: now).map { max($0, nextCommit) } }
         return (times + [needsSaving ? nextCommit : nil]).compactMap { $0 }.min()
     }
 
@@ -108,11 +113,13 @@ package final class Outbox {
             try storage.transaction {
                 answers = try errands.map { try $0.work(self) }
                 for lane in lanes { try lane.queue.save() }
-                for source in sources { try source.save() }
+                for feature in features { try feature.save() }
+                try savePools()
             }
             for answer in answers { answer() }
             for lane in lanes { lane.queue.markSaved() }
             for source in sources { source.markSaved() }
+            busyPools.removeAll(where: \.isEmpty)
             if isDiskFailing { log.info("saving the outbox again") }
             (isDiskFailing, nextCommit) = (false, now + Self.commitInterval)
         } catch {
@@ -128,13 +135,23 @@ package final class Outbox {
         for (app, count) in waiting { telemetry.set(.waitingWebhooks, app: app, to: count) }
     }
 
+    /// A pool's turn may add others to the list, and they have theirs in the same commit.
+    private func savePools() throws(StorageError) {
+        busyPools.sort { $0.rank < $1.rank }
+        var index = 0
+        while index < busyPools.count {
+            try busyPools[index].save()
+            index += 1
+        }
+    }
+
     /// From now on, pools only finish what they have begun.
     func beginStopping() {
-        for pool in pools { pool.isStopping = true }
+        for pool in pools.values { pool.isStopping = true }
     }
 
     /// Whether nothing is under way that is likely to succeed soon.
-    var isSettled: Bool { lanes.allSatisfy(\.isSettled) && !pools.contains(where: \.hasJobsUnderWay) }
+    var isSettled: Bool { lanes.allSatisfy(\.isSettled) && !busyPools.contains(where: \.hasJobsUnderWay) }
 
     private var needsSaving: Bool { sources.contains(where: \.needsSaving) || lanes.contains { $0.queue.needsSaving } }
 }

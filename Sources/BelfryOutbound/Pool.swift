@@ -5,6 +5,10 @@ import BelfrySystem
 /// A pool, whatever its handler.
 protocol AnyPool: JobSource {
     var name: String { get }
+    /// Lower ranks have their turns first.
+    var rank: Int { get }
+    /// It has no job at all, so nothing can happen before the next `noteJob`.
+    var isEmpty: Bool { get }
     var hasJobsUnderWay: Bool { get }
     var isStopping: Bool { get set }
     func noteJob(due: Int)
@@ -15,6 +19,7 @@ protocol AnyPool: JobSource {
 /// Only the jobs that are under way are in memory. The rest wait on disk, however many there are.
 final class Pool<Handler: JobHandler>: AnyPool {
     let name: String
+    let rank: Int
     var handler: Handler
     var isStopping = false
     private let table: PooledJobTable
@@ -27,10 +32,11 @@ final class Pool<Handler: JobHandler>: AnyPool {
     /// What the transaction under way has found out. It counts once that has committed.
     private var unsaved: (claims: [(PooledJob, Handler.Attempt)], nextDue: Int?)?
 
-    init(name: String, handler: Handler, table: PooledJobTable, client: HTTPClient) {
-        (self.name, self.handler, self.table, self.client) = (name, handler, table, client)
+    init(name: String, rank: Int, handler: Handler, table: PooledJobTable, client: HTTPClient) {
+        (self.name, self.rank, self.handler, self.table, self.client) = (name, rank, handler, table, client)
     }
 
+    var isEmpty: Bool { nextDue == nil && underWayCount == 0 && ended.isEmpty }
     var hasJobsUnderWay: Bool { underWayCount > 0 }
 
     func noteJob(due: Int) {

@@ -19,6 +19,7 @@ final class Transfer {
     init?(_ request: OutboundRequest, trust: ExtraTrust?) {
         guard let handle = curl_easy_init() else { return nil }
         (self.handle, connections) = (handle, request.connections)
+        connections?.transferCount += 1
         // The empty Expect keeps libcurl from waiting for a 100 Continue before a large body.
         for line in request.headers.map({ "\($0): \($1)" }) + ["Expect:"] {
             guard let longer = curl_slist_append(headers, line) else { return nil }
@@ -31,6 +32,7 @@ final class Transfer {
     }
 
     deinit {
+        connections?.transferCount -= 1
         curl_easy_cleanup(handle)
         curl_slist_free_all(headers)
     }
