@@ -71,12 +71,13 @@ final class Broker {
     /// Publishes as the HTTP API does: at once, or when the throttle allows.
     func trigger(
         _ name: String, on channels: String..., bytes: Int = 0, excluding peer: Peer? = nil, worker: Int = 0,
-        app: Int = 0, answered: @escaping () -> Void = {}
+        app: Int = 0, ticket: Int? = nil, answered: @escaping () -> Void = {}
     ) throws {
         let data = String(repeating: "x", count: bytes)
         let body = #"{"name":"\#(name)","channels":\#(channels),"data":"\#(data)","socket_id":"\#(peer?.id ?? "")"}"#
+        let probe = ticket.map { Probe(ticket: $0, at: clock.now.withLock { $0 }) }
         let publications = try Trigger(event: body.slice, maxChannels: 100).items.map {
-            Publication($0.event, on: $0.channel, in: apps[app], from: .backend(excluding: $0.excluded))
+            Publication($0.event, on: $0.channel, in: apps[app], from: .backend(excluding: $0.excluded), probe: probe)
         }
         let hub = hubs[worker]
         let publish = { hub.sequencer.publish(publications) { _ in answered() } }
@@ -159,10 +160,11 @@ struct Position {
 /// The far end of one connection.
 final class Peer {
     fileprivate let client: Client
+    private let hub: Hub
     private let transport: MemoryTransport
 
     fileprivate init(id: SocketID, app: App, hub: Hub, framing: Framing) throws {
-        transport = MemoryTransport(framing: framing)
+        (self.hub, transport) = (hub, MemoryTransport(framing: framing))
         client = try Client(id: id, app: app, hub: hub, transport: transport)
     }
 
@@ -212,6 +214,14 @@ final class Peer {
     func ping() { send(#"{"event":"pusher:ping"}"#) }
     func disconnect() { client.disconnected() }
 
+    /// Sends a WebSocket pong, and returns the tickets of the probes that it answered.
+    func pong(_ payload: String) -> [Int] {
+        var tickets: [Int] = []
+        hub.onProbeAnswered = { tickets.append($1) }
+        client.received(pong: payload.bytes)
+        return tickets
+    }
+
     func emit(_ name: String, on channel: String, atSecond second: Int = 0) {
         send(#"{"event":"\#(name)","channel":"\#(channel)","data":"{}"}"#, at: .zero + .seconds(second))
     }
@@ -242,6 +252,10 @@ private final class MemoryTransport: ClientTransport {
         var rest = frames
         do {
             while !rest.isEmpty {
+                if let payload = takePing(from: &rest) {
+                    lines.append("ping \(payload.text)")
+                    continue
+                }
                 let message = try JSONValue(parsing: takeMessage(from: &rest))
                 lines.append(try Self.summary(of: message))
                 notePosition(in: message)
@@ -257,6 +271,11 @@ private final class MemoryTransport: ClientTransport {
             let token = message["resume"]?["token"]?.string?.decoded.text ?? positions[channel]?.token
         else { return }
         positions[channel] = Position(token: token, offset: offset)
+    }
+
+    private func takePing(from frames: inout ByteSlice) -> ByteSlice? {
+        guard frames.first == 0x89, let length = frames.take(upTo: 2).last else { return nil }
+        return frames.take(upTo: Int(length))
     }
 
     private func takeMessage(from frames: inout ByteSlice) throws -> ByteSlice {

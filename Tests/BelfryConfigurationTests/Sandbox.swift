@@ -1,5 +1,6 @@
 import BelfryConfiguration
 import BelfryCore
+import BelfryTestSupport
 import Foundation
 import Testing
 
@@ -7,11 +8,11 @@ import Testing
 final class Sandbox {
     static let credentials = ["BELFRY_APP_ID": "1", "BELFRY_APP_KEY": "key", "BELFRY_APP_SECRET": "hunter2"]
 
-    let folder = FileManager.default.temporaryDirectory.path + "/belfry-test-\(UUID())/"
+    private let temporary: TemporaryFolder
 
-    init() throws { try FileManager.default.createDirectory(atPath: folder, withIntermediateDirectories: true) }
+    init() throws { temporary = try TemporaryFolder() }
 
-    deinit { try? FileManager.default.removeItem(atPath: folder) }
+    var folder: String { temporary.path + "/" }
 
     func write(_ contents: some Sequence<UInt8>, to name: String) throws {
         let file = URL(filePath: folder + name)

@@ -35,4 +35,13 @@ struct EncodingTests {
         "Hex with an odd length or a neighbour of a digit is refused",
         arguments: ["0", "0/", ":0", "@0", "0G", "`0", "0g"])
     func badHex(text: String) { #expect(Bytes(hex: ByteSlice(text.utf8)) == nil) }
+
+    @Test("Base64 for URLs has its own alphabet and no padding, and either form can be read")
+    func base64ForURL() {
+        #expect(Base64.encodeForURL([0xfb, 0xff])[...].text == "-_8")
+        for text in ["-_8", "-_8=", "+/8", "+/8="] {
+            #expect(Base64.decodeLeniently(ByteSlice(text.utf8)) == [0xfb, 0xff])
+        }
+        for text in ["A", "AA A", "AA=A"] { #expect(Base64.decodeLeniently(ByteSlice(text.utf8)) == nil) }
+    }
 }

@@ -45,4 +45,22 @@ struct IPAddressTests {
         #expect(IPAddress(inside).map(network.contains) == true)
         #expect(IPAddress(outside).map(network.contains) == false)
     }
+
+    @Test(
+        "Hosts on the internet are public, right up to the special networks",
+        arguments: [
+            "1.0.0.0", "11.0.0.0", "100.63.255.255", "100.128.0.0", "172.15.255.255", "172.32.0.0", "198.20.0.0",
+            "223.255.255.255", "::ffff:11.0.0.0", "64:ff9b::11.0.0.0", "2001:200::", "2a00::1",
+        ])
+    func publicAddress(text: String) { #expect(IPAddress(text)?.isPublic == true) }
+
+    @Test(
+        "No other address is, even inside an IPv6 one",
+        arguments: [
+            "0.0.0.0", "10.255.255.255", "100.127.255.255", "127.0.0.2", "169.254.0.1", "172.31.255.255", "192.0.0.8",
+            "192.0.2.1", "192.88.99.1", "192.168.0.1", "198.19.255.255", "198.51.100.1", "203.0.113.1", "224.0.0.1",
+            "255.255.255.255", "::", "::1", "::11.0.0.0", "::ffff:127.0.0.1", "64:ff9b::10.0.0.1", "64:ff9b:1::1",
+            "2001::1", "2001:db8::1", "2002:a00:1::", "3fff::1", "fd00::1", "fe80::1", "ff02::1",
+        ])
+    func specialAddress(text: String) { #expect(IPAddress(text)?.isPublic == false) }
 }

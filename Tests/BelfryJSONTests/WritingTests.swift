@@ -21,4 +21,25 @@ struct WritingTests {
     func escapes() {
         #expect(JSONString("\"\\\n\u{1f}/é🚕").escaped.text == #"\"\\\n\u001f/é🚕"#)
     }
+
+    @Test(
+        "A parsed value is written in its shortest form, with its numbers as they were",
+        arguments: [
+            (" { \"a\" : [ 1 , { } , [ ] ] ,\n\"b\" : null } ", #"{"a":[1,{},[]],"b":null}"#),
+            (#"{"\u0061\"": "\/\u00e9\ud83d\ude95\u000a a"}"#, #"{"a\"":"/é🚕\n a"}"#),
+            ("[1.50, -0, 1E+400, 12345678901234567890, true]", "[1.50,-0,1E+400,12345678901234567890,true]"),
+        ])
+    func compact(text: String, expected: String) throws {
+        #expect(try JSONValue(parsing: ByteSlice(text.utf8)).compactText[...].text == expected)
+    }
+
+    @Test("A member is left out of a copy however its name is escaped, and however often it occurs")
+    func copying() throws {
+        let object = try JSONValue(parsing: ByteSlice(#"{"a": 1, "\u0061": 2, "b": {"a": 3}}"#.utf8))
+        let copy = JSONWriter.object { json in
+            json.addMembers(of: object, except: ["a"])
+            json.addMembers(of: nil)
+        }
+        #expect(copy[...].text == #"{"b":{"a":3}}"#)
+    }
 }

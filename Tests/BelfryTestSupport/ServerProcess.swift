@@ -6,17 +6,18 @@ package final class ServerProcess {
         let output: String
     }
 
-    package let folder = FileManager.default.temporaryDirectory.appending(path: "belfry-test-\(UUID())")
     /// Chosen at the first start, and kept for later ones.
     package private(set) var port = 0
     private var process = Process()
+    private let temporary: TemporaryFolder
 
-    package init() throws { try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true) }
+    package init() throws { temporary = try TemporaryFolder() }
 
     deinit {
         if process.isRunning { kill(process.processIdentifier, SIGKILL) }
-        try? FileManager.default.removeItem(at: folder)
     }
+
+    package var folder: URL { URL(filePath: temporary.path, directoryHint: .isDirectory) }
 
     /// Takes members of the config file's object.
     package func start(settings: String) async throws {

@@ -1,0 +1,69 @@
+import BelfryBroker
+import Testing
+
+struct ProbeTests {
+    private let broker = Broker()
+    private let channel = "#server-to-user-ann"
+
+    private func connect(as user: String = "ann", app: Int = 0, framing: Framing = .webSocket) throws -> Peer {
+        let peer = try broker.connect(app: app, framing: framing)
+        peer.signIn(as: user)
+        peer.subscribe("#server-to-user-\(user)")
+        _ = peer.take()
+        return peer
+    }
+
+    private func probe(_ tickets: Int..., excluding peer: Peer? = nil) throws {
+        for ticket in tickets { try broker.trigger("e", on: channel, excluding: peer, ticket: ticket) }
+        broker.settle()
+    }
+
+    @Test("A ping follows the event, except on a fallback")
+    func pings() throws {
+        let (socket, fallback) = (try connect(), try connect(framing: .fallback))
+        try probe(10)
+        try broker.trigger("plain", on: channel)
+        broker.settle()
+        #expect(socket.take() == ["\(channel) e", "ping 1", "\(channel) plain"])
+        #expect(fallback.take() == ["\(channel) e", "\(channel) plain"])
+    }
+
+    @Test("A pong answers the probes up to its number, each once")
+    func answering() throws {
+        let (phone, tab) = (try connect(), try connect())
+        try probe(10, 20, 30)
+        #expect(phone.pong("2") == [10, 20])
+        #expect(tab.pong("3") == [30])
+        #expect(phone.pong("3") == [])
+    }
+
+    @Test("A pong that echoes no ping answers nothing", arguments: ["", "0", "2", "-1", "x", "99999999999999999999"])
+    func strayPong(payload: String) throws {
+        let peer = try connect()
+        try probe(10)
+        #expect(peer.pong(payload) == [])
+        #expect(peer.pong("1") == [10])
+    }
+
+    @Test("Only a connection that was sent the event can answer for it")
+    func strangers() throws {
+        let (reader, excluded, left) = (try connect(), try connect(), try connect())
+        let others = [try connect(as: "bob"), try connect(app: 1), try broker.connect()]
+        left.unsubscribe(channel)
+        try probe(10, excluding: excluded)
+        #expect(excluded.take() == [])
+        for peer in others + [excluded, left, try connect()] { #expect(peer.pong("1") == []) }
+        #expect(reader.pong("1") == [10])
+    }
+
+    @Test("Probes that nobody answers are forgotten")
+    func forgetting() throws {
+        let peer = try connect()
+        try probe(10)
+        broker.wait(seconds: 3)
+        try probe(20)
+        broker.wait(seconds: 3)
+        try probe(30)
+        #expect(peer.pong("3") == [20, 30])
+    }
+}
