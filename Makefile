@@ -14,7 +14,7 @@ RUFF := $(VENV)/bin/ruff --config $(END_TO_END)/pyproject.toml
 # Only Debian's own build of node looks for Debian's modules by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix Web Tests/Web
 
-.PHONY: build build-bench bench run test test-unit test-web test-end-to-end conformance lint format clean build-packages
+.PHONY: build build-bench bench bench-push run test test-unit test-web test-end-to-end conformance lint format clean build-packages
 
 # SwiftPM and apt each hold a lock, so targets take turns.
 .NOTPARALLEL:
@@ -53,12 +53,18 @@ bench: build build-bench $(BUN)
 	@scripts/require-packages openssl python3
 	python3 Benchmarks/compare --json .build/bench.json $(ARGS)
 
+# A broadcast to 10,000 and to 100,000 devices. A full run updates docs/performance.md.
+bench-push: build build-bench
+	@scripts/require-packages nginx openssl python3
+	PYTHONPATH=Benchmarks/compare python3 Benchmarks/push $(ARGS)
+
 lint: $(VENV)/installed
 	@scripts/require-packages eslint node-typescript nodejs shellcheck
 	swift format lint --strict --recursive $(SWIFT_SOURCES)
 	$(RUFF) check .
 	$(RUFF) format --check .
 	$(VENV)/bin/mypy --strict Benchmarks/compare
+	MYPYPATH=Benchmarks/compare $(VENV)/bin/mypy --strict Benchmarks/push
 	shellcheck $(SHELL_SOURCES)
 	$(ESLINT)
 	tsc --project Web

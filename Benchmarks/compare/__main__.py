@@ -26,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--docs", type=Path, help="a folder whose performance.md to update, even after a short run")
     add("--belfry", type=Path, default=ROOT / ".build/release/belfry")
     add("--bench", type=Path, default=ROOT / ".build/release/belfry-bench")
-    add("--bun", type=Path, default=ROOT / ".build/bun/bin/bun")
+    add("--bun", type=Path, default=Rig.bun)
     add("--json", type=Path, help="a file for the figures of every run")
     arguments = parser.parse_args()
     if arguments.pairs < 1 or not 0 < arguments.scale <= 1:
@@ -51,7 +51,7 @@ def measure(rig: Rig, groups: list[str], pairs: int) -> Results:
 def main() -> None:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory(prefix="belfry-bench-") as folder:
-        rig = Rig(arguments.belfry, arguments.bench, arguments.bun, Path(folder), arguments.scale)
+        rig = Rig(arguments.belfry, arguments.bench, Path(folder), arguments.scale, arguments.bun)
         results = measure(rig, arguments.only or GROUPS, arguments.pairs)
     if arguments.json:
         arguments.json.write_text(json.dumps(results.runs, indent=1))

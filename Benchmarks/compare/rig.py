@@ -9,7 +9,8 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from plan import Case
@@ -22,6 +23,7 @@ START_SECONDS = 15
 RUN_SECONDS = 180
 
 Command = Sequence[str | Path]
+Process = subprocess.Popen[bytes]
 
 
 class RigError(Exception):
@@ -32,46 +34,56 @@ class RigError(Exception):
 class Rig:
     belfry: Path
     bench: Path
-    bun: Path
     folder: Path
     scale: float
+    bun: Path = ROOT / ".build/bun/bin/bun"
+    # More of Belfry's settings.
+    variables: dict[str, str] = field(default_factory=dict)
     has_run_peer: bool = False
 
     def run(self, case: Case) -> Run:
         self.has_run_peer |= case.is_peer
         port = free_port()
         with contextlib.ExitStack() as stack:
-            server = stack.enter_context(self._serving(case, port))
-            command = self._bench_command(case, port, server.pid)
-            bench = stack.enter_context(self._process(command, port, "bench"))
+            server = stack.enter_context(self.serving(case, port))
+            bench = stack.enter_context(self.loading(case, port, server))
             while case.restarts_server and server.poll() is None and bench.poll() is None:
                 time.sleep(0.005)
             # The bench has stopped the server. Start it again, as a supervisor would.
             if case.restarts_server and bench.poll() is None:
-                stack.enter_context(self._serving(case, port))
-            if bench.wait() != 0:
-                raise RigError(f"{case.name} failed:\n{self._log('bench')}{self._log('server')}")
-        run: Run = json.loads(self._log("bench").splitlines()[-1])
+                stack.enter_context(self.serving(case, port))
+            return self.report(case, bench)
+
+    def loading(self, case: Case, port: int, server: Process) -> AbstractContextManager[Process]:
+        return self._process(self._bench_command(case, port, server.pid), port, "bench")
+
+    def report(self, case: Case, bench: Process) -> Run:
+        if bench.wait() != 0:
+            raise RigError(f"{case.name} failed:\n{self.log('bench')}{self.log('server')}")
+        run: Run = json.loads(self.log("bench").splitlines()[-1])
         return run
 
     def describe(self) -> str:
+        sharing = " With two workers, the server shares a core with the generator."
+        return self.hardware() + (sharing if len(cores()) < 3 else "")
+
+    def hardware(self) -> str:
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         gibibytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
         software = [f"Linux {platform.release().split('-')[0]}", version(self.belfry)]
         if self.has_run_peer:
             software.append(f"Bun {version(self.bun)}")
-        sharing = " With two workers, the server shares a core with the generator."
         return (
             f"Measured over loopback on {len(cores())} cores of"
             f" {model[1] if model else platform.machine()} with {gibibytes:.0f} GiB:"
-            f" {', '.join(software)}.{sharing if len(cores()) < 3 else ''}"
+            f" {', '.join(software)}."
         )
 
     def _server_command(self, case: Case) -> Command:
         pinned = ["taskset", "-c", ",".join(cores()[: case.workers])]
         if case.is_peer:
             return [*pinned, self.bun.absolute(), ROOT / "Benchmarks/bun-peer.js"]
-        tls = [f"--tls-cert={self._certificate()}"] if case.tls else []
+        tls = [f"--tls-cert={self.certificate()}"] if case.tls else []
         return [
             *pinned,
             self.belfry.absolute(),
@@ -91,7 +103,7 @@ class Rig:
             "time-limit": RUN_SECONDS,
         }
         if case.tls:
-            options["ca-file"] = self._certificate()
+            options["ca-file"] = self.certificate()
         if case.restarts_server:
             options["restart"] = f"kill -TERM {pid}"
         flags = [f"--{name}={value}" for name, value in options.items()]
@@ -99,23 +111,29 @@ class Rig:
         return [*pinned, self.bench.absolute(), case.scenario, "--json", *flags, *case.bench_flags]
 
     @contextlib.contextmanager
-    def _serving(self, case: Case, port: int) -> Iterator[subprocess.Popen[bytes]]:
-        with self._process(self._server_command(case), port, "server") as server:
+    def serving(self, case: Case, port: int) -> Iterator[Process]:
+        with self.listening(self._server_command(case), port, "server") as server:
+            yield server
+
+    @contextlib.contextmanager
+    def listening(self, command: Command, port: int, name: str) -> Iterator[Process]:
+        with self._process(command, port, name) as server:
             deadline = time.monotonic() + START_SECONDS
             while not is_listening(port):
                 if server.poll() is not None or time.monotonic() > deadline:
-                    raise RigError(f"no server started for {case.name}:\n{self._log('server')}")
+                    raise RigError(f"the {name} did not start:\n{self.log(name)}")
                 time.sleep(0.005)
             yield server
 
     @contextlib.contextmanager
-    def _process(self, command: Command, port: int, name: str) -> Iterator[subprocess.Popen[bytes]]:
+    def _process(self, command: Command, port: int, name: str) -> Iterator[Process]:
         # The peer reads these names, and Belfry and the bench read them with a prefix.
         settings = APP | {"PORT": str(port)}
         environment = {
             key: text for key, text in os.environ.items() if not key.startswith("BELFRY_")
         }
         environment |= settings | {f"BELFRY_{key}": text for key, text in settings.items()}
+        environment |= self.variables
         with (self.folder / f"{name}.log").open("wb") as log:
             process = subprocess.Popen(
                 command, cwd=self.folder, env=environment, stdout=log, stderr=log
@@ -126,10 +144,10 @@ class Rig:
             process.kill()
             process.wait()
 
-    def _log(self, name: str) -> str:
+    def log(self, name: str) -> str:
         return (self.folder / f"{name}.log").read_text(errors="replace")[-4000:]
 
-    def _certificate(self) -> Path:
+    def certificate(self) -> Path:
         path = self.folder / "certificate.pem"
         if not path.exists():
             request = (

@@ -199,11 +199,12 @@ def number(value: float) -> str:
 
 
 def table(headings: list[str], rows: list[list[str]]) -> str:
-    """Padded, so that it reads in a terminal too."""
-    if not rows:
-        return ""
-    rows = [["Scenario", "Clients", "Runs", "Figure", *headings], *rows]
+    return markdown([["Scenario", "Clients", "Runs", "Figure", *headings], *rows]) if rows else ""
+
+
+def markdown(rows: list[list[str]]) -> str:
+    """The first row has the headings. Padded, so that it reads in a terminal too."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
     text = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
     return f"{text}\n\n{FOOTNOTE}" if "†" in text else text

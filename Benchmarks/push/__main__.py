@@ -1,0 +1,93 @@
+"""Broadcasts push notifications through a stand-in for APNs, and updates docs/performance.md."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import apns
+import page
+from rig import ROOT, Rig, RigError
+from tables import Target, markdown, number
+from trials import Figures, Trials
+
+SIZES = [10_000, 100_000]
+RUNS = 3
+
+Summary = Callable[[list[float]], float]
+# A target is for the worse of the sizes.
+ROWS: list[tuple[str, str, Summary, Target | None]] = [
+    ("pushes_per_s", "pushes/s", median, Target(5000, is_minimum=True, unit="")),
+    ("server_us_per_push", "CPU per push, µs", median, None),
+    ("server_peak_mib", "peak memory, MiB", median, None),
+    ("realtime_p99_ms_alone", "realtime p99 without a broadcast, ms", median, None),
+    ("realtime_p99_ms_during", "realtime p99 during one, ms", median, None),
+    ("user_push_p50_ms_alone", "push to one user without a broadcast, ms", median, None),
+    ("user_push_p50_ms_during", "push to one user during one, ms", median, None),
+    ("user_push_max_ms_during", "the slowest of those, ms", max, None),
+    ("missed", "most devices missed after `kill -9`", max, Target(0, unit="")),
+    ("duplicated", "most devices that got it twice", max, None),
+]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="push", description=__doc__)
+    add = parser.add_argument
+    add("--devices", type=int, nargs="+", default=SIZES, help="sizes to try (10000 100000)")
+    add("--runs", type=int, default=RUNS, help="runs at each size (3)")
+    add("--scale", type=float, default=1.0, help="shrink the realtime load, to try things out (1)")
+    add("--docs", type=Path, help="a folder whose performance.md to update, even after a short run")
+    add("--belfry", type=Path, default=ROOT / ".build/release/belfry")
+    add("--bench", type=Path, default=ROOT / ".build/release/belfry-bench")
+    arguments = parser.parse_args()
+    if min(arguments.runs, *arguments.devices) < 1 or not 0 < arguments.scale <= 1:
+        parser.error("--runs and --devices must be at least 1, and --scale above 0 and at most 1")
+    return arguments
+
+
+def measure(trials: Trials, size: int, runs: int) -> list[Figures]:
+    print(f"{size:,} devices: registering", file=sys.stderr)
+    trials.register()
+    results = []
+    for run in range(1, runs + 1):
+        print(f"{size:,} devices: run {run} of {runs}", file=sys.stderr)
+        results.append(trials.broadcast() | trials.bystanders() | trials.crash())
+    return results
+
+
+def table(results: dict[int, list[Figures]]) -> str:
+    rows = [["Figure", *(f"{size:,} devices" for size in results), "Target"]]
+    for figure, label, summary, target in ROWS:
+        values = [summary([run[figure] for run in runs]) for runs in results.values()]
+        verdict = target.verdict((min if target.is_minimum else max)(values)) if target else ""
+        rows.append([label, *map(number, values), verdict])
+    return markdown(rows)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    with tempfile.TemporaryDirectory(prefix="belfry-bench-") as folder:
+        rig = Rig(arguments.belfry, arguments.bench, Path(folder), arguments.scale)
+        with apns.running(rig) as gateway:
+            results = {
+                size: measure(Trials(rig, gateway, size), size, arguments.runs)
+                for size in sorted(set(arguments.devices))
+            }
+
+    section = f"{table(results)}\n\n{rig.hardware()}"
+    print(section)
+    is_full = arguments.devices == SIZES and arguments.scale == 1 and arguments.runs >= RUNS
+    if arguments.docs or is_full:
+        page.update(arguments.docs or ROOT / "docs", {"push": section}, comparisons=[])
+    else:
+        print("\nThis was not a full run, so the docs are unchanged.", file=sys.stderr)
+    if any(run["missed"] for runs in results.values() for run in runs):
+        raise RigError("a crash made devices miss a push")
+
+
+try:
+    main()
+except (RigError, OSError) as error:
+    sys.exit(f"push: {error}")
