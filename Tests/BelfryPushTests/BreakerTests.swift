@@ -48,4 +48,11 @@ struct BreakerTests {
     func retryAfter(asked: Int, granted: Int) {
         #expect(breaker(after: failures(20, notBefore: .seconds(asked))).pausedUntil == start + .seconds(granted))
     }
+
+    @Test("One device's failures count once", arguments: [(19, true), (20, false)])
+    func devices(count: Int, keepsWorking: Bool) {
+        var breaker = breaker(after: [.accepted])
+        for push in 0..<100 { breaker.note(.tryLater("busy"), onDevice: push % count, at: start) }
+        #expect(breaker.isWorking == keepsWorking)
+    }
 }

@@ -64,7 +64,7 @@ struct FCMMessageTests {
             (#"{"notification": {"body_loc_args": "a"}}"#, "body_loc_args"), (#"{"data": {"from": 1}}"#, #""from""#),
             (#"{"data": {"google.x": 1}}"#, "google.x"), (#"{"data": {"pusher": 1}}"#, "reserved"),
             (#"{"time_to_live": 2419201}"#, "time_to_live"), (#"{"time_to_live": -1}"#, "time_to_live"),
-            (#"{"dry_run": "yes"}"#, "dry_run"),
+            (#"{"dry_run": "yes"}"#, "dry_run"), (#"{"notification": {"color": "red"}}"#, "#rrggbb"),
         ])
     func refusals(payload: String, cause: String) throws {
         #expect(try refusal { try body(payload) }.contains(cause))
