@@ -57,6 +57,11 @@ struct InstanceStore {
         }
     }
 
+    /// A stranger's device that fails for ever would keep publishes open until none is accepted. It gets half the room.
+    func hasRoomToSpare() throws(StorageError) -> Bool {
+        try publishes.openCount() <= instance.settings.maxOpenPublishes / 2
+    }
+
     /// Returns the id of the job that starts it.
     @discardableResult
     func accept(_ publish: Publish, after delay: Duration? = nil) throws(StorageError) -> Int {

@@ -148,7 +148,7 @@ def test_status_shows_what_is_wrong_with_a_gateway(belfry):
     wait_until(lambda: service.status(publish)["problems"])
     lines = succeeded(service.run("status", publish)).splitlines()
     assert lines[0] == "state      sending"
-    assert lines[-1] == "problem    APNs answered 403; check key_file, key_id and team_id"
+    assert lines[-1].startswith("problem    APNs answered 403; check key_file, key_id and team_id")
 
 
 def test_devices_are_counted_by_gateway_and_language(belfry):

@@ -15,10 +15,20 @@ struct BeamsRequest {
     /// The decoded segments that have not been matched yet.
     let path: [ByteSlice]
 
-    var noRoute: BeamsError { BeamsError(.notFound, "There is no \(http.method.quoted) at \(http.path.quoted).") }
+    var noRoute: BeamsError { http.noRoute }
 }
 
 extension HTTPRequest {
+    /// Refusals are traced, so this hides whatever looks like a device's id.
+    var noRoute: BeamsError {
+        let segments = path.split(separator: UInt8(ascii: "/"), omittingEmptySubsequences: false).map(\.text)
+        let shown = segments.map { segment in
+            segment.count > 36 && Platform.allCases.contains { segment.hasPrefix("\($0)-") } ? "ID" : segment
+        }
+        return BeamsError(
+            .notFound, "There is no \(method.quoted) at \(ByteSlice(shown.joined(separator: "/").utf8).quoted).")
+    }
+
     func fields(maxBytes: Int = 16 << 10) throws -> JSONValue {
         guard body.count <= maxBytes else {
             throw BeamsError(.badRequest, "The body has \(body.count) bytes. The limit is \(maxBytes).")

@@ -76,7 +76,7 @@ package struct BeamsRouter {
             return BeamsRequest(http: http, app: app, instance: instance, path: Array(path.dropFirst(count)))
         }
         guard path.count >= 3, path[1] == "v1" || (path[1] == "v2" && path[0] == "reporting_api") else {
-            throw BeamsError(.notFound, "There is nothing at \(http.path.quoted).")
+            throw http.noRoute
         }
         switch (path[0], path[2], path.count) {
         case ("client_api", "clients", _):
@@ -107,7 +107,7 @@ package struct BeamsRouter {
             }
             return (request.instance, try BackendRoutes(request: request).work(api: api))
         default:
-            throw BeamsError(.notFound, "There is nothing at \(http.path.quoted).")
+            throw http.noRoute
         }
     }
 

@@ -30,6 +30,8 @@ struct Breaker {
             if failuresInARow >= Self.toleratedFailures { pause(atLeast: delay ?? .zero, at: now) }
         case .badCredentials:
             pause(atLeast: .zero, at: now)
+        case .doubtfulCredentials:
+            break
         }
     }
 

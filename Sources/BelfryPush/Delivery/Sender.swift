@@ -12,6 +12,9 @@ final class Sender: JobHandler {
         let device: Device
     }
 
+    /// A lifetime of 0 asks for one try, which may have to wait for a socket's answer or behind a broadcast.
+    private static var leastTimeForFirstTry: Duration { .seconds(60) }
+
     private let name: GatewayName
     /// Nil without credentials.
     private let gateway: (any Gateway)?
@@ -47,7 +50,7 @@ final class Sender: JobHandler {
             if device.registration.isGatewayCertain, device.registration.gateway != name {
                 // It has moved since the job was queued. This gateway would call its token bad.
                 try progress.movePush(of: publish, to: device, onto: device.registration.gateway)
-            } else if let obstacle = obstacle(to: publish) {
+            } else if let obstacle = obstacle(to: publish, isFirstTry: claimed.attempts == 1) {
                 try progress.finishPush(of: publish, to: device, failure: obstacle)
             } else {
                 attempts[claimed.id] = Attempt(publish: publish, device: device)
@@ -57,15 +60,16 @@ final class Sender: JobHandler {
         return attempts
     }
 
-    private func obstacle(to publish: OpenPublish) -> String? {
+    private func obstacle(to publish: OpenPublish, isFirstTry: Bool) -> String? {
         guard gateway != nil else {
             return instance.missingCredentials(for: name.platform) ?? "the VAPID key is damaged"
         }
-        return age(of: publish) > instance.settings.expiryTime ? "it could not be sent within expiry_seconds" : nil
-    }
-
-    private func age(of publish: OpenPublish) -> Duration {
-        .milliseconds(WallClock.unixMilliseconds - publish.createdUnixMilliseconds)
+        let age = publish.age
+        guard age <= instance.settings.expiryTime else { return "it could not be sent within expiry_seconds" }
+        guard let lifetime = publish.lifetime(on: name.platform), age > lifetime,
+            !isFirstTry || age > Self.leastTimeForFirstTry
+        else { return nil }
+        return "it could not be sent within its \(name.platform == .apns ? "apns-expiration" : "time_to_live")"
     }
 
     func send(_ attempt: Attempt, with client: HTTPClient, completion: @escaping (Verdict) -> Void) {
@@ -89,14 +93,14 @@ final class Sender: JobHandler {
         switch verdict {
         case .accepted, .deadToken, .wrongEnvironment:
             break
-        case .refused(let reason), .tryLater(let reason, _), .badCredentials(let reason):
+        case .refused(let reason), .tryLater(let reason, _), .badCredentials(let reason),
+            .doubtfulCredentials(let reason):
             if verdict != .refused(reason) { problem = reason }
             guard warnings.admit(perSecond: 1, at: now) else { break }
             let fields: LogRecord.Fields = ["instance": instance.id, "gateway": name.rawValue, "reason": reason]
-            if case .badCredentials = verdict {
-                log.error("a gateway refuses the credentials", fields)
-            } else {
-                log.warning("cannot push", fields)
+            switch verdict {
+            case .badCredentials, .doubtfulCredentials: log.error("a gateway refuses the credentials", fields)
+            default: log.warning("cannot push", fields)
             }
         }
         instance.problems.withLock { $0[name] = problem }
@@ -137,16 +141,23 @@ final class Sender: JobHandler {
         case .badCredentials:
             // The breaker does the waiting, and ends it as soon as new credentials are loaded.
             return .zero
+        case .doubtfulCredentials(let reason):
+            if try progress.store.hasRoomToSpare() { return Self.backoff(afterTries: tries, upTo: .seconds(60)) }
+            failure = reason
         case .tryLater(let reason, let least):
-            let backoff = min(Duration.seconds(1 << min(tries - 1, 10)), .seconds(900)) * Double.random(in: 0.75...1)
-            let delay = max(backoff, least ?? .zero)
-            let lifetime = min(
-                instance.settings.expiryTime, publish.content.lifetime(on: name.platform) ?? .seconds(Int32.max))
-            if age(of: publish) + delay <= lifetime { return delay }
+            let delay = max(Self.backoff(afterTries: tries, upTo: .seconds(900)), least ?? .zero)
+            let expiry = instance.settings.expiryTime
+            let isInTime = publish.age + delay <= min(expiry, publish.lifetime(on: name.platform) ?? expiry)
+            let hasRoom = isOneService ? true : try progress.store.hasRoomToSpare()
+            if isInTime, hasRoom { return delay }
             failure = reason
         }
         try progress.finishPush(of: publish, to: device, failure: failure)
         return nil
+    }
+
+    private static func backoff(afterTries tries: Int, upTo longest: Duration) -> Duration {
+        min(.seconds(1 << min(tries - 1, 10)), longest) * Double.random(in: 0.75...1)
     }
 }
 

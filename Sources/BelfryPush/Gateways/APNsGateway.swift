@@ -34,12 +34,18 @@ final class ProviderToken {
 
 /// One of Apple's two environments.
 final class APNsGateway: Gateway {
+    /// For how long an accepted push shows that the key is good.
+    private static var proofLifetime: Duration { .seconds(60) }
+
     private let deviceURL: String
     private let defaultTopic: String?
     private let isSandbox: Bool
     private let token: ProviderToken
     /// Apple ties a connection to the first team that uses it.
     private let connections = ConnectionGroup()
+    /// Only the team's own apps can get in here, which bounds it.
+    private var acceptedTopics = Set<String>()
+    private var keyIsProvenUntil = Instant.zero
 
     init(settings: PushSettings.APNs, isSandbox: Bool, token: ProviderToken) {
         let endpoint = (isSandbox ? settings.sandboxEndpoint : nil) ?? settings.endpoint
@@ -70,7 +76,8 @@ final class APNsGateway: Gateway {
                 let error = try? JSONValue(parsing: answer.body[...])
                 let code = error?["reason"]?.string?.decoded.errorCode
                 guard code == "ExpiredProviderToken", mayRenewToken else {
-                    return completion(self.verdict(on: answer, code: code, timestamp: error?["timestamp"]?.integer))
+                    return completion(
+                        self.judge(answer, for: topic, code: code, timestamp: error?["timestamp"]?.integer))
                 }
                 self.token.discard(bearer)
                 attempt(mayRenewToken: false)
@@ -79,10 +86,13 @@ final class APNsGateway: Gateway {
         attempt(mayRenewToken: true)
     }
 
-    private func verdict(on answer: Outcome.Answer, code: String?, timestamp: Int?) -> Verdict {
+    private func judge(_ answer: Outcome.Answer, for topic: String, code: String?, timestamp: Int?) -> Verdict {
         let reason = "APNs answered \(answer.status)\(code.map { " \($0)" } ?? "")"
         switch (answer.status, code ?? "") {
-        case (200, _): return .accepted
+        case (200, _):
+            acceptedTopics.insert(topic)
+            keyIsProvenUntil = .now + Self.proofLifetime
+            return .accepted
         case (410, _): return .deadToken(reason, since: timestamp)
         case (400, "BadDeviceToken"): return .wrongEnvironment
         case (400, "IdleTimeout"), (429, _), (500..., _): return .tryLater(reason, notBefore: answer.retryAfter)
@@ -90,7 +100,14 @@ final class APNsGateway: Gateway {
         case (403, let code) where isSandbox && code.hasPrefix("BadEnvironmentKey"): return .refused(reason)
         case (403, "ExpiredProviderToken"):
             return .badCredentials("\(reason) to a new token; check this machine's clock")
-        case (403, _): return .badCredentials("\(reason); check key_file, key_id and team_id")
+        case (403, _) where topic == defaultTopic || acceptedTopics.contains(topic):
+            keyIsProvenUntil = .zero
+            return .badCredentials("\(reason); check key_file, key_id and team_id")
+        // Anyone can register any bundle id, so these must not stop the pushes to others.
+        case (403, _) where Instant.now < keyIsProvenUntil:
+            return .refused("\(reason): the key is not for the device's bundle id")
+        case (403, _):
+            return .doubtfulCredentials("\(reason); check key_file, key_id and team_id, and the device's bundle id")
         default: return .refused(reason)
         }
     }

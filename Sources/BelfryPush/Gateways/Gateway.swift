@@ -23,6 +23,8 @@ enum Verdict: Equatable {
     case tryLater(String, notBefore: Duration? = nil)
     /// No push will be taken until someone mends the settings.
     case badCredentials(String)
+    /// Either that, or the device has named an app that the credentials are not for.
+    case doubtfulCredentials(String)
 
     var outcome: String {
         switch self {
@@ -30,14 +32,15 @@ enum Verdict: Equatable {
         case .refused: "refused"
         case .deadToken, .wrongEnvironment: "bad_token"
         case .tryLater: "retry"
-        case .badCredentials: "bad_credentials"
+        case .badCredentials, .doubtfulCredentials: "bad_credentials"
         }
     }
 
     var reason: String? {
         switch self {
         case .accepted, .wrongEnvironment: nil
-        case .refused(let reason), .deadToken(let reason, _), .tryLater(let reason, _), .badCredentials(let reason):
+        case .refused(let reason), .deadToken(let reason, _), .tryLater(let reason, _), .badCredentials(let reason),
+            .doubtfulCredentials(let reason):
             reason
         }
     }

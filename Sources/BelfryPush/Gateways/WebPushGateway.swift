@@ -27,10 +27,11 @@ final class WebPushGateway: Gateway {
             return completion(.deadToken("the subscription's key is not valid"))
         }
         let endpoint = subscription.endpoint
-        let headers = [
+        var headers = [
             "Authorization": authorization(for: endpoint.origin), "Content-Encoding": "aes128gcm",
             "Content-Type": "application/octet-stream", "TTL": String(message.lifetimeSeconds),
         ]
+        headers["Urgency"] = message.urgency
         let connections = settings.allowedHosts.contains(endpoint.host) ? allowedConnections : publicConnections
         client.send(
             OutboundRequest(url: endpoint.text, headers: headers, body: body, timeout: Self.timeout, over: connections)

@@ -9,6 +9,8 @@ struct APNsMessage: Sendable {
     let body: Bytes
     private(set) var headers: [String: String]
 
+    var expiryUnixSeconds: Int? { headers["apns-expiration"].flatMap { Int($0) } }
+
     init(_ fields: JSONValue, stamp: Publish.Stamp) throws(Refusal) {
         let (aps, data) = (try fields.optional("aps", .object), try fields.customData())
         // An example in Beams' documentation puts the alert here, where no device would show it.

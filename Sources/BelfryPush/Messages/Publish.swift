@@ -72,11 +72,6 @@ final class Publish: Sendable {
     var platforms: [Platform] {
         [apns.map { _ in .apns }, fcm.map { _ in .fcm }, web.map { _ in .web }].compactMap { $0 }
     }
-
-    /// For how long the publisher thinks the message worth delivering, if they said.
-    func lifetime(on platform: Platform) -> Duration? {
-        (platform == .fcm ? fcm?.lifetimeSeconds : platform == .web ? web?.lifetimeSeconds : nil).map { .seconds($0) }
-    }
 }
 
 extension JSONValue {
@@ -90,6 +85,15 @@ extension JSONValue {
                 "The field \"time_to_live\" must be a whole number of seconds from 0 to \(Self.maxLifetimeSeconds).")
         }
         return seconds
+    }
+
+    /// The name that a member matches, in any case.
+    func choice(_ key: StaticString, of names: [String]) throws(Refusal) -> String? {
+        guard let given = try optionalString(key)?.decoded.text.lowercased() else { return nil }
+        guard let name = names.first(where: { $0.lowercased() == given }) else {
+            throw Refusal("The field \"\(key)\" must be one of \(names.joined(separator: ", ")).")
+        }
+        return name
     }
 
     /// The publisher's own `data`, to which Belfry adds.

@@ -6,12 +6,15 @@ import BelfryPusherProtocol
 struct WebMessage: Sendable {
     let plaintext: Bytes
     let lifetimeSeconds: Int
+    /// RFC 8030, section 5.3.
+    let urgency: String?
 
     init(_ fields: JSONValue, stamp: Publish.Stamp) throws(Refusal) {
         let (notification, data) = (try fields.optional("notification", .object), try fields.customData())
         for key: StaticString in ["title", "body", "icon", "deep_link"] { _ = try notification?.optionalString(key) }
         _ = try notification?.optional("hide_notification_if_site_has_focus", .boolean)
         lifetimeSeconds = try fields.lifetimeSeconds() ?? JSONValue.maxLifetimeSeconds
+        urgency = try fields.choice("urgency", of: ["very-low", "low", "normal", "high"])
         plaintext = JSONWriter.object { json in
             // The service worker fails without this, even if it is empty.
             json.addObject("notification") { $0.addMembers(of: notification) }

@@ -260,3 +260,8 @@ def test_devices_and_the_vapid_key_outlive_a_crash(service, instance):
     instance.deliver("news")
     instance.deliver_to_users("ann")
     assert [len(device.pushes) for device in devices] == [2] * len(PLATFORMS)
+
+
+def test_a_refusal_does_not_repeat_a_devices_id(instance):
+    device = instance.device("fcm")
+    assert "/fcm/ID/misspelt" in refusal(device.call("POST", "/misspelt"), 404)

@@ -182,6 +182,33 @@ def test_a_push_is_not_retried_past_its_time_to_live(instance):
     assert [len(device.attempts) for device in devices] == [1, 1]
 
 
+@pytest.mark.parametrize(("expiration", "accepted"), [(0, 0), (10**17, 1)])
+def test_a_push_is_retried_only_until_its_apns_expiration(instance, expiration, accepted):
+    [device] = devices_that_get(instance, apns=[apns.error(503, "Shutdown")])
+    payloads = {"apns": {"headers": {"apns-expiration": expiration}}}
+    assert instance.deliver("news", payloads=payloads)["accepted"] == accepted
+    assert len(device.attempts) == 1 + accepted
+
+
+def test_a_push_does_not_wait_for_credentials_past_its_time_to_live(instance):
+    [device] = devices_that_get(instance, fcm=[fcm.error(403, "PERMISSION_DENIED")])
+    status = instance.deliver("news", payloads={"fcm": {"time_to_live": 0}})
+    assert failures(status) == {"it could not be sent within its time_to_live": 1}
+    assert len(device.attempts) == 1
+
+
+def test_an_endpoint_that_always_fails_cannot_use_up_max_open_publishes(service, world):
+    instance = service.start(max_open_publishes=4)
+    instance.device("web", "news")
+    world.web.outage = Reply(503, headers={"retry-after": "600"})
+    waiting = [instance.publish("news") for _ in range(2)]
+    put_off = "SELECT id FROM pooled_jobs WHERE due_ms BETWEEN 1 AND 1e15"
+    wait_until(lambda: len(service.sql(put_off)) == 2)
+    for _ in range(5):
+        assert failures(instance.deliver("news")) == {"the push service answered 503": 1}
+    assert {instance.status(publish)["state"] for publish in waiting} == {"sending"}
+
+
 def test_a_push_is_given_up_after_expiry_seconds(service, world):
     instance = service.start(expiry_seconds=0.9)
     devices = [instance.device(platform, "news") for platform in ["apns", "web"]]
@@ -301,13 +328,32 @@ def test_when_a_new_token_is_refused_too_belfry_reports_it_and_waits(instance, w
         assert third.time - second.time >= 0.9
 
 
+def test_a_foreign_bundle_id_that_draws_a_403_holds_up_nobody(instance, world):
+    stranger = instance.device("apns", "spam", bundleIdentifier="com.example.foreign")
+    stranger.will_get(*[apns.error(403, "InvalidProviderToken")] * 100)
+    instance.device("apns", "news")
+    spam = instance.publish("spam")
+    assert "bundle id" in wait_for_problem(instance, spam)
+    assert instance.deliver("news")["accepted"] == 1
+    # Now that the key is known to be good, the fault is the device's.
+    [reason] = failures(instance.outcome(spam))
+    assert "not for the device's bundle id" in reason
+    # After a pause, only one push would be under way at a time.
+    world.apns.stall()
+    for _ in range(3):
+        instance.publish("news")
+    world.apns.wait_for_stalled(3)
+    world.apns.resume()
+
+
 def test_a_credential_fault_is_reported_and_pushes_wait_until_it_is_mended(service, world):
     instance = service.start()
     devices = [instance.device("apns", "news") for _ in range(3)]
     publish = None
     for number, reason in enumerate(APNS_CREDENTIAL_FAULTS):
         world.apns.outage = apns.error(403, reason)
-        service.reload(apns={"topic": f"attempt-{number}"})  # New settings end the pause.
+        # New settings end the pause.
+        service.reload(apns={"topic": apns.BUNDLE}, max_devices=100 + number)
         publish = publish or instance.publish("news")
         wait_until(lambda: f"403 {reason};" in service.server.log)  # noqa: B023
         assert "key_file, key_id and team_id" in wait_for_problem(instance, publish)

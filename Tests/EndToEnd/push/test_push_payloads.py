@@ -72,6 +72,22 @@ def test_a_legacy_fcm_payload_becomes_a_v1_message(instance):
     assert json.loads(push.request.body)["validate_only"] is True
 
 
+def test_androids_own_options_are_passed_on(instance):
+    device = instance.device("fcm", "news")
+    for shown in [
+        {"notification_count": 3, "sticky": True, "local_only": False, "default_sound": True},
+        {"visibility": "SECRET", "notification_priority": "PRIORITY_HIGH", "ticker": "Here"},
+    ]:
+        push, _ = send(device, {"notification": shown})
+        assert push.payload["android"] == {"notification": shown}
+
+
+def test_a_data_key_may_begin_like_one_that_fcm_reserves(instance):
+    data = {"google_maps_url": "https://example.com", "gcmish": "1"}
+    push, _ = send(instance.device("fcm", "news"), {"data": data})
+    assert push.payload["data"].items() >= data.items()
+
+
 def test_a_web_payload_is_what_beams_service_worker_reads(instance):
     device = instance.device("web", "news")
     shown = {"title": "Zoë 🚕", "hide_notification_if_site_has_focus": True}
@@ -79,10 +95,11 @@ def test_a_web_payload_is_what_beams_service_worker_reads(instance):
     stamp = ids | {"hasDisplayableContent": True, "hasData": False}
     assert push.payload == {"notification": shown, "data": {"pusher": stamp}}
     assert push.headers["ttl"] == "2419200"
-    push, ids = send(device, {"data": {"ride": 42}, "time_to_live": 0})
+    assert "urgency" not in push.headers
+    push, ids = send(device, {"data": {"ride": 42}, "time_to_live": 0, "urgency": "high"})
     stamp = ids | {"hasDisplayableContent": False, "hasData": True}
     assert push.payload == {"notification": {}, "data": {"ride": 42, "pusher": stamp}}
-    assert push.headers["ttl"] == "0"
+    assert (push.headers["ttl"], push.headers["urgency"]) == ("0", "high")
 
 
 def test_the_largest_payload_is_delivered_and_one_byte_more_is_refused(instance):
@@ -118,6 +135,12 @@ def test_a_payload_that_a_gateway_would_refuse_stops_the_whole_publish(instance)
         ("fcm", {"notification": {"title": 1}}, "title"),
         ("fcm", {"notification": {"body_loc_args": 1}}, "body_loc_args"),
         ("fcm", {"notification": {"color": "orange"}}, "#rrggbb"),
+        ("fcm", {"notification": {"title_loc_args": ["1"]}}, "title_loc_key"),
+        ("fcm", {"notification": {"visibility": "hidden"}}, "SECRET"),
+        ("fcm", {"notification": {"notification_count": -1}}, "notification_count"),
+        ("fcm", {"notification": {"sticky": "yes"}}, "sticky"),
+        ("fcm", {"data": {"gcm.n.e": "1"}}, "gcm.n.e"),
+        ("fcm", {"message": {"notification": {"title": "Hello"}}}, "HTTP v1"),
         ("fcm", {"data": []}, "data"),
         ("fcm", {"data": {"from": "me"}}, "from"),
         ("fcm", {"data": {"google.x": "1"}}, "google.x"),
@@ -126,6 +149,7 @@ def test_a_payload_that_a_gateway_would_refuse_stops_the_whole_publish(instance)
         ("fcm", {"time_to_live": -1}, "time_to_live"),
         ("web", {"notification": {"deep_link": {}}}, "deep_link"),
         ("web", {"data": {"pusher": {}}}, "reserved"),
+        ("web", {"urgency": "now"}, "very-low"),
         ("web", {"time_to_live": 2419201}, "2419200"),
     ]:
         body = {"interests": ["news"]} | notification() | {platform: payload}

@@ -30,6 +30,12 @@ SCHEMA = {
                 **dict.fromkeys(["icon", "sound", "tag", "click_action", "channel_id"], TEXT),
                 **dict.fromkeys(["body_loc_key", "title_loc_key"], TEXT),
                 **dict.fromkeys(["body_loc_args", "title_loc_args"], [TEXT]),
+                **dict.fromkeys(["sticky", "local_only", "default_sound"], bool),
+                **dict.fromkeys(["default_vibrate_timings", "default_light_settings"], bool),
+                "ticker": TEXT,
+                "notification_count": int,
+                "notification_priority": "PRIORITY_(MIN|LOW|DEFAULT|HIGH|MAX)",
+                "visibility": "PRIVATE|PUBLIC|SECRET",
                 "color": "#[0-9a-fA-F]{6}",
             },
         },
@@ -108,7 +114,10 @@ class FCM(Gateway):
         message = body["message"]
         data = message.get("data", {})
         assert all(isinstance(value, str) for value in data.values())
-        assert not any(re.match("from$|message_type$|google|gcm", name) for name in data)
+        assert not any(re.match("from$|message_type$|google[.]|gcm[.]", name) for name in data)
+        shown = message.get("android", {}).get("notification", {})
+        for part in ["title", "body"]:
+            assert shown.get(f"{part}_loc_key") or not shown.get(f"{part}_loc_args")
         members = [*data.items(), *message.get("notification", {}).items()]
         assert sum(len((name + value).encode()) for name, value in members) <= 4096
         return Push(message.pop("token"), message, request)

@@ -59,6 +59,7 @@ class WebPush(Gateway):
         self._check_vapid(request.headers["authorization"], subscription)
         assert request.headers["content-encoding"] == "aes128gcm"
         assert request.headers["ttl"].isdigit()
+        assert request.headers.get("urgency", "normal") in ["very-low", "low", "normal", "high"]
         assert len(request.body) <= 4096
         salt_and_key = {request.body[:16], request.body[21:86]}
         assert not salt_and_key & self._salts_and_keys, "each message needs its own"
