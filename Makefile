@@ -40,7 +40,7 @@ test-web:
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
 test-end-to-end: build build-bench $(VENV)/installed
-	@scripts/require-packages git nginx openssl valgrind
+	@scripts/require-packages chromium git nginx openssl valgrind
 	$(VENV)/bin/pytest $(END_TO_END) $(PYTEST_ARGS)
 
 # The Autobahn suite, against Belfry's WebSocket transport. It takes several minutes, so CI leaves it out.

@@ -94,7 +94,8 @@ let package = Package(
         .executableTarget(
             name: "belfry",
             dependencies: dependencies([
-                "Broker", "Client", "Configuration", "Core", "JSON", "Logging", "Server", "System",
+                "Assets", "Broker", "Client", "Configuration", "Core", "Crypto", "HTTP", "JSON", "Logging",
+                "PusherProtocol", "Server", "System",
             ]),
             swiftSettings: swiftSettings),
 

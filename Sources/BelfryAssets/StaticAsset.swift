@@ -1,7 +1,6 @@
 import BelfryCore
 import BelfryCrypto
 import BelfryHTTP
-import CBelfryAssets
 
 /// A file that is part of the binary, ready to be served.
 package struct StaticAsset: Sendable {
@@ -9,8 +8,7 @@ package struct StaticAsset: Sendable {
     private let whole: HTTPResponse
     private let notModified: HTTPResponse
 
-    init(_ file: belfry_embedded_file, contentType: StaticString, headers: [HTTPResponse.Header]) {
-        let body = Bytes(UnsafeBufferPointer(start: file.bytes, count: file.count))
+    init(_ body: Bytes, contentType: StaticString, headers: [HTTPResponse.Header]) {
         let tag = "\"\(Digest.sha1(body[...]).hexEncoded[...].text)\""
         let headers = headers + [.init("ETag", tag), .init("X-Content-Type-Options", "nosniff")]
         self.tag = Bytes(tag.utf8)

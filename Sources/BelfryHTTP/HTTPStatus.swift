@@ -5,6 +5,7 @@ package enum HTTPStatus: Int, Sendable {
     case accepted = 202
     case noContent = 204
     case notModified = 304
+    case temporaryRedirect = 307
     case badRequest = 400
     case unauthorized = 401
     case forbidden = 403
@@ -30,6 +31,7 @@ package enum HTTPStatus: Int, Sendable {
         case .accepted: "HTTP/1.1 202 Accepted"
         case .noContent: "HTTP/1.1 204 No Content"
         case .notModified: "HTTP/1.1 304 Not Modified"
+        case .temporaryRedirect: "HTTP/1.1 307 Temporary Redirect"
         case .badRequest: "HTTP/1.1 400 Bad Request"
         case .unauthorized: "HTTP/1.1 401 Unauthorized"
         case .forbidden: "HTTP/1.1 403 Forbidden"

@@ -32,6 +32,7 @@ final class Node: Sendable {
     let telemetry: Telemetry
     let certificate: Certificate?
     let push: Push
+    let extraRoutes: ExtraRoutes?
     let workers: [WorkerHandle]
     let directory: ChannelDirectory
     /// Past this many sockets new clients are turned away, so that descriptors remain for the HTTP API.
@@ -47,12 +48,12 @@ final class Node: Sendable {
 
     init(
         policy: Policy, certificate: Certificate?, observer: any ActivityObserver, push: Push, log: Logger,
-        telemetry: Telemetry
+        telemetry: Telemetry, extraRoutes: ExtraRoutes?
     )
         throws(SystemError)
     {
         (self.certificate, self.push, self.log) = (certificate, push, log)
-        self.telemetry = telemetry
+        (self.telemetry, self.extraRoutes) = (telemetry, extraRoutes)
         let descriptorLimit = Process.raiseDescriptorLimit()
         maxSocketsForClients = descriptorLimit - min(descriptorLimit / 8, 512) - 16 - 3 * policy.settings.workers
         workers = try (0..<policy.settings.workers).map { index throws(SystemError) in

@@ -11,6 +11,9 @@ import BelfryWebSocket
 /// The decoded segments of a path that have not been matched yet.
 typealias Path = ArraySlice<ByteSlice>
 
+/// Answers the requests for which Belfry has no route. It runs on any worker, so it must not block.
+package typealias ExtraRoutes = @Sendable (HTTPRequest) throws(HTTPError) -> HTTPResponse
+
 /// Sends each of one worker's requests to the part that answers it.
 final class Router: HTTPService {
     private let context: WorkerContext
@@ -92,7 +95,8 @@ final class Router: HTTPService {
         case (let first, _) where BeamsRouter.owns(firstSegment: first):
             routeToBeams(request, path: path, on: connection)
         default:
-            throw .noRoute(for: request)
+            guard let extraRoutes = context.node.extraRoutes else { throw .noRoute(for: request) }
+            connection.respond(try extraRoutes(request))
         }
     }
 

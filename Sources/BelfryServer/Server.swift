@@ -33,7 +33,9 @@ package final class Server {
     /// Those that are served, from the settings and from the database.
     package var apps: [AppSettings] { policy.catalog.entries.compactMap(\.settings) }
 
-    package init(settings: ServerSettings, apps: [AppSettings], version: String, log: Logger) throws {
+    package init(
+        settings: ServerSettings, apps: [AppSettings], version: String, log: Logger, extraRoutes: ExtraRoutes? = nil
+    ) throws {
         let certificate = try Certificate.load(settings, log: log)
         let listeners = try Listeners.inherited() ?? Listeners(host: settings.host, port: settings.port)
         let adminListeners = try Listeners.forAdmin(settings, log: log)
@@ -46,7 +48,8 @@ package final class Server {
         webhooks = Webhooks(options: Webhooks.Options(settings), courier: courier, log: log)
         let push = Push(courier: courier, log: log, telemetry: telemetry)
         let node = try Node(
-            policy: policy, certificate: certificate, observer: webhooks, push: push, log: log, telemetry: telemetry)
+            policy: policy, certificate: certificate, observer: webhooks, push: push, log: log, telemetry: telemetry,
+            extraRoutes: extraRoutes)
         keeper = try PolicyKeeper(policy: policy, node: node, courier: courier, webhooks: webhooks)
         adminToken = try AdminToken.forServing(settings)
         if case .memory(let problem) = adminToken.source {

@@ -12,5 +12,6 @@ extension Command {
         .pushSend,
         .pushStatus,
         .pushDevices,
+        .demo,
     ]
 }

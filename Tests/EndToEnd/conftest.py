@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
-from support import sdk
+from support import browser, sdk
 from support.credentials import Credentials
 from support.server import Launcher
 
@@ -61,3 +61,16 @@ def device(app, monkeypatch):
             return device
 
         yield connect
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser.chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(chromium):
+    """A tab with session storage of its own."""
+    with browser.watched_page(chromium) as page:
+        yield page

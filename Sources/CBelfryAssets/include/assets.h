@@ -3,8 +3,11 @@
 #include <stddef.h>
 
 typedef struct {
-    const unsigned char *_Nonnull bytes;
-    ptrdiff_t count;
+    /// Below Web/.
+    const char *_Nonnull path;
+    /// It ends with a NUL.
+    const unsigned char *_Nonnull text;
 } belfry_embedded_file;
 
-extern const belfry_embedded_file belfry_resume_script;
+extern const belfry_embedded_file *_Nonnull const belfry_embedded_files;
+extern const ptrdiff_t belfry_embedded_file_count;

@@ -1,0 +1,110 @@
+/** What the admin API answers. docs/admin.md has the routes. */
+declare namespace Admin {
+  interface Sample {
+    number: number;
+    time_ms: number;
+    connections: number;
+    events_per_second: number;
+    messages_per_second: number;
+    /** Null for a second in which nothing was delivered. */
+    delay_p50_us: number | null;
+    delay_p99_us: number | null;
+    memory_bytes: number;
+  }
+
+  interface Overview {
+    version: string;
+    started_ms: number;
+    workers: number;
+    /** Null when Belfry listens on every address. */
+    host: string | null;
+    port: number;
+    tls: boolean;
+    path_prefix: string;
+    samples: Sample[];
+  }
+
+  interface Credentials {
+    id: string;
+    key: string;
+    secret: string;
+  }
+
+  /** One that cannot be served has no more than an id, a source, a problem and a definition. */
+  interface App extends Partial<Credentials> {
+    id: string;
+    source: "settings" | "database";
+    problem?: string;
+    definition?: Record<string, unknown>;
+    enabled?: boolean;
+    previous_secret_until?: number;
+    connections?: number;
+    push?: { instance_id: string; secret_key: string };
+    settings?: Record<string, string>;
+  }
+
+  interface Setting {
+    name: string;
+    type: string;
+    summary: string;
+    default: string | null;
+  }
+
+  interface Channel {
+    name: string;
+    subscription_count: number;
+    user_count?: number;
+  }
+
+  interface ChannelDetail extends Channel {
+    cached?: { event: string; data: string };
+    members: { id: string; info: unknown }[];
+  }
+
+  interface Trace {
+    kind: "connection" | "subscription" | "event" | "webhook" | "push" | "refusal";
+    time_ms: number;
+    summary: string;
+    app?: string;
+    channel?: string;
+    socket_id?: string;
+    data?: string;
+    data_bytes?: number;
+  }
+
+  interface Skipped {
+    kind: "skipped";
+    counts: Record<string, number>;
+  }
+
+  interface Endpoint {
+    id: string;
+    app: string;
+    label: string;
+    origin: string | null;
+    waiting: number;
+    failures_in_a_row: number;
+    last_failure: string | null;
+    next_try_in_ms: number | null;
+    failed: { id: number; created_ms: number; reason: string; event: unknown }[];
+  }
+
+  interface Publish {
+    publishId: string;
+    createdAt: string;
+    state: "sending" | "finished" | "answered";
+    interests?: string[];
+    users?: string[];
+    accepted: number;
+    failed: number;
+    delivered: number;
+    opened: number;
+    failures: { platform: string; reason: string; count: number }[];
+    problems: string[];
+  }
+
+  interface Push {
+    devices: { total: number; gateways: Record<string, number>; languages: Record<string, number> };
+    publishes: Publish[];
+  }
+}

@@ -1,0 +1,77 @@
+// An app's occupied channels, and one channel's members.
+import { call, path } from "./api.js";
+import { withApp } from "./app-picker.js";
+import { h } from "./dom.js";
+import { eventCreator } from "./event-creator.js";
+import { count, counted } from "./format.js";
+import { live } from "./live.js";
+import { badge, card, empty, heading, link, table } from "./widgets.js";
+
+/** Listing visits every channel of the app, so it is not done often. */
+const EVERY_MS = 3000;
+
+/** @type {import("./main.js").View} */
+export function channelsView(visit) {
+  const name = visit.parameters.get("channel");
+  return withApp("channels", visit, ({ id }, picker) =>
+    name ? channelPage(id, name, visit.signal) : listPage(id, picker, visit.signal));
+}
+
+/**
+ * @param {string} app
+ * @param {HTMLElement} picker
+ * @param {AbortSignal} signal
+ */
+function listPage(app, picker, signal) {
+  const input = h("input", { type: "search", "aria-label": "Prefix", placeholder: "Name starts with" });
+
+  /** @returns {Promise<{prefix: string, total: number, channels: Admin.Channel[]}>} */
+  async function load() {
+    const prefix = input.value.trim();
+    return { prefix, ...(await call("GET", `${path("apps", app, "channels")}?${new URLSearchParams({ prefix })}`)) };
+  }
+
+  const list = live({ signal, everyMs: EVERY_MS }, load, ({ prefix, total, channels }) => {
+    if (total === 0 && prefix) return h("div", "card", empty("No such channels", "Names are case-sensitive."));
+    if (total === 0) return h("div", "card", empty("No channels", "A channel is listed while it has a subscriber."));
+    const rows = channels.map(({ name, subscription_count, user_count }) => [
+      h("a", { class: "mono", href: link("channels", { app, channel: name }) }, name),
+      badge("plain", kindOf(name)), count(subscription_count), user_count === undefined ? "–" : count(user_count),
+    ]);
+    const title = `${total > rows.length ? `The ${count(rows.length)} largest of ` : ""}${counted(total, "channel")}`;
+    return card(title, table(["Channel", "Kind", "#Subscriptions", "#Users"], rows));
+  });
+  input.oninput = list.refresh;
+  return [heading("Channels", "Those with subscribers, largest first", input, picker), list];
+}
+
+/**
+ * @param {string} app
+ * @param {string} name
+ * @param {AbortSignal} signal
+ */
+function channelPage(app, name, signal) {
+  /** @type {() => Promise<Admin.ChannelDetail>} */
+  const load = () => call("GET", path("apps", app, "channels", name));
+  const details = live({ signal, everyMs: EVERY_MS }, load, ({ subscription_count, user_count, members, cached }) => {
+    const rows = members.map(({ id, info }) =>
+      [h("bdi", "mono", id), h("bdi", "mono muted", info === null ? "–" : JSON.stringify(info))]);
+    const users = user_count === undefined ? "" : ` by ${counted(user_count, "user")}`;
+    return [
+      card(counted(subscription_count, "subscription") + users,
+        rows.length > 0 && table(["Member", "Info"], rows),
+        rows.length < (user_count ?? 0) && h("p", "muted", `Only ${count(rows.length)} members are shown.`),
+        user_count === undefined && h("p", "muted", "Only presence channels know who their subscribers are.")),
+      cached && card("Cached event", h("p", "mono", cached.event), h("pre", {}, cached.data)),
+    ];
+  });
+  const back = h("a", { href: link("channels", { app }) }, `← Channels of app ${app}`);
+  return [heading([h("bdi", "mono", name), badge("plain", kindOf(name))], back), details, eventCreator(app, name)];
+}
+
+/** @param {string} name */
+function kindOf(name) {
+  if (name.startsWith("#")) return "user";
+  const [, access = "public", cache] = name.match(/^(?:(private-encrypted|private|presence)-)?(cache-)?/) ?? [];
+  return access.replace("private-", "") + (cache ? ", cache" : "");
+}

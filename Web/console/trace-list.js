@@ -1,0 +1,132 @@
+// The lines of the debug stream.
+import { fill, h } from "./dom.js";
+import { bytes, clock, counted } from "./format.js";
+import { empty, notice } from "./widgets.js";
+
+/**
+ * @typedef {{app: string, text: string, kinds: string[]}} Filter
+ * @typedef {{element: HTMLElement, trace?: Admin.Trace}} Row One without a trace marks a gap.
+ */
+
+export const KINDS = ["connection", "subscription", "event", "webhook", "push", "refusal"];
+
+/** Each kind has room of its own, so that a flood of events cannot push out a refusal. */
+const MAX_ROWS_OF_A_KIND = 200;
+const MAX_DATA_BYTES = 2048;
+
+export class TraceList {
+  constructor() {
+    this.isPaused = false;
+    /** How many lines have come during the pause. */
+    this.heldCount = 0;
+    this.skippedCount = 0;
+    /** @type {Filter} */
+    this.filter = { app: "", text: "", kinds: KINDS };
+    /** @type {Row[]} Oldest first. */
+    this.rows = [];
+    this.sampling = h("div", { hidden: true });
+    this.list = h("ol", "traces");
+    this.placeholder = empty("Nothing to show yet",
+      "Connect a client or send an event. Belfry records only while this page is open.");
+    this.element = h("div", "stack", this.sampling, h("div", "card flush", this.list, this.placeholder));
+  }
+
+  /** @param {(Admin.Trace | Admin.Skipped)[]} lines */
+  add(lines) {
+    for (const line of lines) {
+      if (line.kind === "skipped") {
+        this.noteSkipped(Object.values(line.counts).reduce((sum, each) => sum + each, 0));
+      } else {
+        this.rows.push({ element: traceRow(line), trace: line });
+        if (this.isPaused) this.heldCount += 1;
+      }
+    }
+    this.update();
+  }
+
+  /** @param {string} explanation */
+  markGap(explanation) {
+    this.rows.push({ element: h("li", "gap", explanation) });
+    this.update();
+  }
+
+  /** @param {Filter} filter */
+  setFilter(filter) {
+    this.filter = filter;
+    this.forgetSkipped();
+    for (const { element, trace } of this.rows) element.hidden = !!trace && !matches(trace, filter);
+    this.update();
+  }
+
+  /** @param {boolean} isPaused */
+  setPaused(isPaused) {
+    [this.isPaused, this.heldCount] = [isPaused, 0];
+    this.update();
+  }
+
+  clear() {
+    [this.rows, this.heldCount] = [[], 0];
+    this.forgetSkipped();
+    fill(this.list);
+    this.update();
+  }
+
+  /** @private */
+  update() {
+    /** @type {Map<string | undefined, number>} */
+    const counts = new Map();
+    this.rows = this.rows.reverse().filter(({ trace }) => {
+      const count = (counts.get(trace?.kind) ?? 0) + 1;
+      counts.set(trace?.kind, count);
+      return count <= MAX_ROWS_OF_A_KIND;
+    }).reverse();
+    if (!this.isPaused) {
+      // Rows that stay are not touched, so they keep their focus and any selection.
+      const kept = new Set(/** @type {Element[]} */ (this.rows.map(({ element }) => element)));
+      for (const element of [...this.list.children]) if (!kept.has(element)) element.remove();
+      for (const element of kept) if (!element.parentNode) this.list.prepend(element);
+    }
+    this.placeholder.hidden = !!this.list.querySelector("li:not([hidden])");
+  }
+
+  /**
+   * @private
+   * @param {number} count
+   */
+  noteSkipped(count) {
+    this.skippedCount += count;
+    fill(this.sampling, notice("warn", `This is a sample: Belfry has left out ${counted(this.skippedCount, "line")}, `,
+      `most recently at ${clock(Date.now())}. A narrower filter shows more of what it matches.`));
+    this.sampling.hidden = false;
+  }
+
+  /** @private */
+  forgetSkipped() {
+    [this.skippedCount, this.sampling.hidden] = [0, true];
+  }
+}
+
+/**
+ * The test that Belfry applies to new lines.
+ * @param {Admin.Trace} trace
+ * @param {Filter} filter
+ */
+function matches(trace, { app, text, kinds }) {
+  const isMentioned = [trace.summary, trace.channel, trace.socket_id].some((each) => each?.includes(text));
+  return kinds.includes(trace.kind) && (!app || app === trace.app) && isMentioned;
+}
+
+/** @param {Admin.Trace} trace */
+function traceRow({ kind, time_ms, summary, app, channel, socket_id, data, data_bytes = 0 }) {
+  const cells = [
+    h("time", "mono muted", `${clock(time_ms)}.${String(time_ms % 1000).padStart(3, "0")}`),
+    h("span", "kind", kind),
+    h("span", "what", h("bdi", "wording", summary), data && h("bdi", "mono muted preview", data.slice(0, 160))),
+    h("span", "where mono", channel && h("bdi", {}, channel),
+      h("span", "muted", [app && `app ${app}`, socket_id].filter(Boolean).join(" · "))),
+  ];
+  if (!data) return h("li", kind, h("div", "trace", cells));
+  const isCut = data_bytes > MAX_DATA_BYTES;
+  return h("li", kind, h("details", {}, h("summary", "trace", cells), h("pre", {}, data),
+    isCut && h("p", "muted", `The first ${bytes(MAX_DATA_BYTES)} of ${bytes(data_bytes)}`)));
+}
