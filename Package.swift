@@ -60,7 +60,8 @@ let package = Package(
         module("EventLoop", uses: ["Core", "System", "TLS"], system: ["Linux", "Uring"]),
         module("Logging", uses: ["Core", "JSON", "System"]),
         module("Client", uses: ["Core", "HTTP", "JSON", "PusherProtocol", "System", "TLS", "WebSocket"]),
-        module("Configuration", uses: ["Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "System"]),
+        module(
+            "Configuration", uses: ["Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "PusherProtocol", "System"]),
         module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
         module("Storage", uses: ["Core", "System"], system: ["SQLite"]),
         module(

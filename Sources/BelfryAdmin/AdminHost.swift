@@ -17,6 +17,7 @@ package protocol AdminHost: Sendable {
     var apps: AppRegistry { get }
     var instances: Instances { get }
     var gauges: Gauges { get }
+    var isLeaving: Bool { get }
 
     func save(_ app: AppDefinition) throws(HTTPError)
     func deleteApp(id: ByteString) throws(HTTPError)

@@ -40,14 +40,10 @@ final class AdminRouter: HTTPService {
 
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError) {
         let path = request.segments
-        if path.count == 1, path[0] == "metrics" {
-            try request.requireGet()
-            return connection.respond(MetricsPage(host: host).response)
-        }
-        let networks = host.settings.adminNetworks
-        guard
-            networks.isEmpty || connection.peerAddress.map({ peer in networks.contains { $0.contains(peer) } }) == true
-        else {
+        let open = OpenRoutes(host: host)
+        if let response = try open.response(to: request) { return connection.respond(response) }
+        guard admits(request, from: connection.peerAddress) else {
+            if let response = open.healthCheck(for: request) { return connection.respond(response) }
             throw HTTPError(.forbidden, "This address is not in admin_networks. Only /metrics is open to it.")
         }
         guard path.first.map({ $0 == "api" }) == true else {
@@ -65,6 +61,22 @@ final class AdminRouter: HTTPService {
         do { try route(request, path: Array(path.dropFirst()), on: connection) } catch {
             throw error as? HTTPError ?? HTTPError(.badRequest, "\(error)")
         }
+    }
+
+    /// A proxy on an allowed address may be passing on anyone's request, so it must be trusted, and say whose.
+    private func admits(_ request: HTTPRequest, from peer: IPAddress?) -> Bool {
+        let (settings, headers) = (host.settings, request.headers)
+        guard !settings.adminNetworks.isEmpty else { return true }
+        guard var client = peer else { return false }
+        let proxyHeaders: [StaticString] = [
+            "x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-real-ip", "forwarded", "via",
+        ]
+        if proxyHeaders.contains(where: { headers[$0] != nil }) {
+            let proxies = TrustedProxies(settings.trustedProxies)
+            guard proxies.contains(client), headers["x-forwarded-for"] != nil else { return false }
+            client = proxies.client(behind: client, headers: headers)
+        }
+        return settings.adminNetworks.contains { $0.contains(client) }
     }
 
     private func route(_ request: HTTPRequest, path: [ByteSlice], on connection: HTTPConnection) throws {
@@ -103,7 +115,7 @@ final class AdminRouter: HTTPService {
             let channels = ChannelRoutes(app: app, host: host, respond: respond, runOnAdminThread: runOnOwner)
             switch (method, resource, path.count) {
             case ("GET", "channels", 3): channels.list(prefix: query["prefix"] ?? [])
-            case ("GET", "channels", 4): try channels.describe(ChannelName(path[3]))
+            case ("GET", "channels", 4): try channels.describe(ChannelName(path[3], dialect: app.settings.dialect))
             case ("POST", "events", 3): try channels.trigger(request.body)
             case ("GET", "push", 3):
                 guard let instance = host.instances.instance(of: app) else {

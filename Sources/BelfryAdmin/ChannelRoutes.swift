@@ -55,7 +55,8 @@ struct ChannelRoutes: Sendable {
     }
 
     func trigger(_ body: Bytes) throws(Refusal) {
-        let trigger = try Trigger(event: body[...], maxChannels: app.settings.maxEventChannels)
+        let trigger = try Trigger(
+            event: body[...], maxChannels: app.settings.maxEventChannels, dialect: app.settings.dialect)
         for item in trigger.items {
             try item.event.checkSize(maxBytes: app.settings.maxEventBytes)
             guard item.push == nil else {

@@ -1,4 +1,5 @@
 import BelfryCore
+import BelfryPusherProtocol
 
 /// One app's credentials, options and limits.
 package struct AppSettings: Equatable, Sendable {
@@ -9,9 +10,13 @@ package struct AppSettings: Equatable, Sendable {
     package var previousSecretExpiryUnixSeconds: Int?
     package var isEnabled = true
     package var allowsClientEvents = false
+    package var allowsPublicClientEvents = false
     package var announcesSubscriptionCount = false
     package var requiresAuthorizedConnections = false
+    package var requiresSignIn = false
     package var authorizationTimeout = Duration.seconds(30)
+    package var checksTimestamps = true
+    package var dialect = Dialect.pusher
     package var cacheLifetime = Duration.seconds(1800)
     package var historyEvents = 100
     package var historyLifetime = Duration.seconds(120)

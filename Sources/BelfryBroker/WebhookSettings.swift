@@ -8,8 +8,9 @@ package struct WebhookSettings: Equatable, Sendable {
     /// Whether a request may carry several events.
     package var batches = false
     package var headers: [String: String] = [:]
-    /// Narrows the events that are about a channel. Those about a user pass whatever it is.
+    /// These narrow the events that are about a channel. Those about a user pass whatever they are.
     package var channelPrefix: ByteString = ""
+    package var channelSuffix: ByteString = ""
 
     package init() {}
 }

@@ -29,8 +29,7 @@ package struct AppAccess: Sendable {
         } else {
             (url, caFile) = (try Self.url(of: server), server.caFile ?? server.tlsCertificatePath)
         }
-        let fromVariables = try Variables(invocation.environment).app()
-        let id = invocation[Self.appFlag].map { ByteString($0) } ?? fromVariables?.settings.id
+        let id = invocation[Self.appFlag].map { ByteString($0) } ?? configuration.variablesAppID
         app = Result { () throws(ConfigurationError) in try Self.app(withID: id, in: configuration) }
     }
 

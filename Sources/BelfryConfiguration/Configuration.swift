@@ -1,44 +1,80 @@
 import BelfryBroker
 import BelfryCore
 
-/// Everything the server needs to start. Flags beat variables, which beat the file.
+/// Everything the server needs to start. Flags beat variables, which beat the file, which beats what is imported.
 package struct Configuration: Equatable, Sendable {
     package var server: ServerSettings
     /// At least one, unless none may be created, and no two with the same id or key.
     package var apps: [AppSettings] = []
     /// What looks like a mistake but does not prevent serving, one line each.
     package var warnings: [String]
+    /// What prevents serving, and no other command.
+    package private(set) var obstacles: [String] = []
     /// Set when no app was configured, so that the only one is Belfry's own.
     package var generatedApp: GeneratedApp?
+    let variablesAppID: ByteString?
+    let serverOrigins: [String: String]
+    private(set) var appOrigins: [[String: String]] = []
 
-    /// This reads files, and may create the first app.
-    package init(_ invocation: Invocation, createsApp: Bool = true) throws(ConfigurationError) {
-        let variables = Variables(invocation.environment)
-        let file = try (invocation[.config] ?? variables.configPath).map(SettingsFile.init(path:)) ?? SettingsFile()
-        (server, warnings) = (file.server, variables.warnings)
-        try variables.apply(to: &server)
-        try invocation.apply(to: &server)
+    /// This reads files. Only for serving may it create the first app, and then an obstacle is an error. A server that is
+    /// running gives the host that it is bound to.
+    package init(_ invocation: Invocation, createsApp: Bool = true, boundHost: String? = nil) throws(ConfigurationError)
+    {
+        let environment = try Environment(invocation)
+        let variables = try Variables(environment)
+        let json = try (invocation[.config] ?? variables.configPath).map { path throws(ConfigurationError) in
+            try HandWrittenFile(TextFile(reading: path))
+        }
+        let isSoketis = json.map(SoketiOptions.describes) == true
+        let (file, variablesApp) = (try SettingsFile(isSoketis ? nil : json), try variables.app())
+        let ownApps = file.apps + (variablesApp.map { [$0] } ?? [])
+        let imported = try Import(
+            soketiFile: isSoketis ? json : nil, environment: environment, hasOwnApps: !ownApps.isEmpty)
 
-        var declared = file.apps
-        if let app = try variables.app() {
-            if let index = declared.firstIndex(where: { $0.settings.id == app.settings.id }) {
-                try variables.apply(to: &declared[index].settings)
-            } else {
-                declared.append(app)
-            }
-        } else if declared.isEmpty {
+        var ownServer = file.server
+        try variables.apply(to: &ownServer)
+        try invocation.apply(to: &ownServer)
+        var merged = imported.server
+        merged.override(with: ownServer)
+        (server, serverOrigins) = (merged.settings, merged.origins)
+        (warnings, variablesAppID) = (variables.warnings, variablesApp?.settings.id)
+
+        var declared = imported.apps
+        if variablesApp == nil {
+            for index in declared.indices { try variables.apply(to: &declared[index]) }
+        }
+        declared.merge(file.apps)
+        declared.merge(Array(ownApps.dropFirst(file.apps.count)))
+        take(
+            imported.remainingFindings(
+                in: declared, under: ownServer, host: boundHost ?? server.host,
+                inheritsSockets: invocation.environment["LISTEN_FDS"] != nil))
+        if createsApp, let obstacle = obstacles.first { throw ConfigurationError(obstacle) }
+
+        if declared.isEmpty {
             // Last of all, so that a start that is refused leaves nothing behind.
             guard case (let origin, var app)? = try GeneratedApp.load(in: server.dataDirectory, creating: createsApp)
             else { return }
-            try variables.apply(to: &app.settings)
+            try variables.apply(to: &app)
             (generatedApp, declared) = (origin, [app])
-        } else {
+        } else if variablesApp == nil, imported.apps.isEmpty {
             warnings += variables.appNames.map {
                 "ignoring \($0): BELFRY_APP_ID, BELFRY_APP_KEY and BELFRY_APP_SECRET must say which app it is for"
             }
         }
-        apps = try declared.checked()
+        (apps, appOrigins) = (try declared.checked(), declared.map(\.origins))
         warnings += apps.flatMap(unreachableLimits)
+    }
+
+    /// Where a setting came from makes no difference.
+    package static func == (left: Self, right: Self) -> Bool {
+        (left.server, left.apps, left.generatedApp) == (right.server, right.apps, right.generatedApp)
+            && (left.warnings, left.obstacles) == (right.warnings, right.obstacles)
+    }
+
+    private mutating func take(_ findings: [Import.Finding]) {
+        obstacles = findings.filter(\.isObstacle).map(\.text.onOneLine)
+        warnings += findings.filter { !$0.isObstacle }.map(\.text.onOneLine)
     }
 
     private func unreachableLimits(of app: AppSettings) -> [String] {

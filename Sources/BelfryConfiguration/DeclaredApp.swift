@@ -2,10 +2,9 @@ import BelfryBroker
 import BelfryCore
 
 /// An app and where it was defined. It is checked only once every source has had its say.
-struct DeclaredApp {
-    let place: String
-    var settings = AppSettings()
+typealias DeclaredApp = Declared<AppSettings>
 
+extension DeclaredApp {
     func checkCredentials() throws(ConfigurationError) {
         let missing = settings.missingCredentials.map(\.quoted)
         guard missing.isEmpty else {
@@ -15,6 +14,18 @@ struct DeclaredApp {
 }
 
 extension [DeclaredApp] {
+    /// An app with the id of one from a weaker source overrides that one's settings. Any other is added.
+    mutating func merge(_ stronger: [DeclaredApp]) {
+        var weaker = Dictionary(zip(map(\.settings.id), indices)) { first, _ in first }
+        for app in stronger {
+            if let index = weaker.removeValue(forKey: app.settings.id) {
+                self[index].override(with: app)
+            } else {
+                append(app)
+            }
+        }
+    }
+
     func checked() throws(ConfigurationError) -> [AppSettings] {
         for app in self { try app.checkCredentials() }
         let uniqueFields: [(String, (AppSettings) -> ByteString?)] = [

@@ -15,9 +15,12 @@ package struct Flag: Equatable, Sendable {
 
     package static let config = Flag("--config", "FILE", summary: "JSON file of settings; also BELFRY_CONFIG")
 
-    /// `--config`, and the flags of the named server settings or else of all. `Configuration` reads them.
+    package static let envFile = Flag(
+        "--env-file", "FILE", summary: "File of variables, such as .env; also BELFRY_ENV_FILE")
+
+    /// The two files, and the flags of the named server settings or else of all. `Configuration` reads them.
     package static func settings(_ names: String...) -> [Flag] {
-        [config]
+        [config, envFile]
             + ServerSettings.table.filter { names.isEmpty || names.contains($0.name) }.map { setting in
                 var flag = Flag(setting.flag, setting.placeholder, summary: setting.help)
                 flag.isSwitch = setting.isSwitch

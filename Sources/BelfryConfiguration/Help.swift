@@ -24,7 +24,8 @@ package enum Help {
     package static var settings: String {
         """
         Each server setting above is also a variable (BELFRY_DATA_DIR) and a key in the file ("data_dir").
-        Flags beat variables, which beat the file.
+        Flags beat variables, which beat the file. Below them all come the settings of a server that Belfry replaces:
+        soketi's file as --config, SOKETI_ or REVERB_ variables, or Laravel's .env as --env-file.
 
         App settings. Each is a key in the file's "apps": [{...}], or a variable (BELFRY_APP_ID) for one app.
         With no app configured, Belfry creates one and keeps it in app.json in the data folder.

@@ -31,17 +31,13 @@ package struct Invocation: Sendable {
 
     package func integer(_ flag: Flag, in range: ClosedRange<Int>) throws(ConfigurationError) -> Int? {
         guard let text = self[flag] else { return nil }
-        let (type, input) = (SettingType.integer(range), SettingInput(name: flag.name, value: .text(text)))
-        guard let value = try type.read(input) else {
-            throw input.refusal(expecting: type.expectation, showsValue: true)
-        }
-        return value
+        return try SettingInput(name: flag.name, value: .text(text)).read(as: SettingType.integer(range))
     }
 
-    func apply(to server: inout ServerSettings) throws(ConfigurationError) {
+    func apply(to server: inout Declared<ServerSettings>) throws(ConfigurationError) {
         for (flag, value) in given {
-            try ServerSettings.table.first { $0.flag == flag }?
-                .assign(SettingInput(name: flag, value: .text(value)), &server)
+            guard let setting = ServerSettings.table.first(where: { $0.flag == flag }) else { continue }
+            try server.set(setting, to: SettingInput(name: flag, value: .text(value)))
         }
     }
 

@@ -12,6 +12,10 @@ package protocol NestedSettings: SettingsGroup {
 extension NestedSettings {
     package static var variablePrefix: String { "" }
 
+    fileprivate func disclosure(under prefix: String) -> [(name: String, text: String)] {
+        Self.table.flatMap { $0.disclose(self) }.map { ("\(prefix).\($0.name)", $0.text) }
+    }
+
     fileprivate init(_ object: JSONValue, in file: HandWrittenFile) throws(ConfigurationError) {
         self.init()
         for (input, value) in try file.members(of: object) {
@@ -38,7 +42,7 @@ extension SettingType where Value: NestedSettings {
             read: { input throws(ConfigurationError) in
                 guard let (object, file) = input.structure, object.kind == .object else { return nil }
                 return try Value(object, in: file)
-            }, show: { _ in "see below" })
+            }, show: { _ in "see below" }, disclose: { $0.disclosure(under: "") })
     }
 }
 
@@ -51,7 +55,8 @@ extension SettingType {
                     list.elements.allSatisfy({ $0.kind == .object })
                 else { return nil }
                 return try list.elements.map { object throws(ConfigurationError) in try Group(object, in: file) }
-            }, show: { $0.isEmpty ? "none" : "\($0.count)" })
+            }, show: { $0.isEmpty ? "none" : "\($0.count)" },
+            disclose: { $0.isEmpty ? [("", "none")] : $0.enumerated().flatMap { $1.disclosure(under: ".\($0)") } })
     }
 
     static func eventNames<Name: CaseIterable & RawRepresentable<String>>() -> Self where Value == Set<Name> {
@@ -76,6 +81,10 @@ extension SettingType<String> {
         let expectation = "an http:// or https:// URL with a host, in ASCII and without spaces"
         return Self(placeholder: "URL", expectation: expectation, mayHoldSecret: true) {
             $0.text { HTTPURL($0) != nil }
+        }.disclosing { url in
+            // Many services put a token in the path.
+            let origin = HTTPURL(ByteSlice(url.utf8))?.origin ?? ""
+            return origin == url ? url : origin + "/(hidden)"
         }
     }
 }

@@ -100,6 +100,6 @@ extension SettingType<ByteString> {
     fileprivate static var object: Self {
         Self(placeholder: "JSON", expectation: "a JSON object", mayHoldSecret: true) { input in
             input.structure.flatMap { $0.value.kind == .object ? ByteString($0.value.compactText[...]) : nil }
-        }
+        }.masked
     }
 }

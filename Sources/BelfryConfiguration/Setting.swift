@@ -8,6 +8,8 @@ package struct Setting<Owner: SettingsGroup> {
     let isSwitch: Bool
     let assign: (SettingInput, inout Owner) throws(ConfigurationError) -> Void
     package let show: (Owner) -> String
+    /// As `belfry config` lists it: with secrets masked, and with a line for each setting inside it.
+    let disclose: (Owner) -> [(name: String, text: String)]
     let copy: (_ from: Owner, _ to: inout Owner) -> Void
 
     init<Value>(_ name: String, _ field: WritableKeyPath<Owner, Value>, _ type: SettingType<Value>, _ summary: String) {
@@ -15,12 +17,8 @@ package struct Setting<Owner: SettingsGroup> {
         mayHoldSecret = type.mayHoldSecret
         show = { type.show($0[keyPath: field]) }
         copy = { $1[keyPath: field] = $0[keyPath: field] }
-        assign = { input, owner throws(ConfigurationError) in
-            guard let value = try type.read(input) else {
-                throw input.refusal(expecting: type.expectation, showsValue: !type.mayHoldSecret)
-            }
-            owner[keyPath: field] = value
-        }
+        assign = { input, owner throws(ConfigurationError) in owner[keyPath: field] = try input.read(as: type) }
+        disclose = { type.disclosure(of: $0[keyPath: field], named: name) }
     }
 
     var flag: String { "--" + name.map { $0 == "_" ? "-" : $0 } }

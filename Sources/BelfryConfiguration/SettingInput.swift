@@ -14,6 +14,8 @@ struct SettingInput {
     /// "FILE:LINE", for a value from a file.
     var place: String?
 
+    var origin: String { place.map { "\($0) \(name)" } ?? name }
+
     /// A single value as text, which is why quotes around a number, or none around an id, make no difference.
     var text: String? {
         switch value {
@@ -36,6 +38,13 @@ struct SettingInput {
         case .text(let text): HandWrittenFile(variable: name, text: text).map { ($0.root, $0) }
         case .json(let json, let file): (json, file)
         }
+    }
+
+    func read<Result>(as type: SettingType<Result>) throws(ConfigurationError) -> Result {
+        guard let value = try type.read(self) else {
+            throw refusal(expecting: type.expectation, showsValue: !type.mayHoldSecret)
+        }
+        return value
     }
 
     func refusal(expecting expectation: String, showsValue: Bool) -> ConfigurationError {

@@ -1,6 +1,7 @@
 import BelfryBroker
 import BelfryCore
 import BelfryLogging
+import BelfryPusherProtocol
 
 // A new setting is a field, a row here, and a row in docs/settings.md.
 
@@ -68,9 +69,13 @@ extension AppSettings: SettingsGroup {
             .init("previous_secret_until", \.previousSecretExpiryUnixSeconds, .unixTime, "When that ends"),
             .init("enabled", \.isEnabled, .boolean, "Accept connections and requests"),
             .init("client_events", \.allowsClientEvents, .boolean, "Let clients send events to each other"),
+            .init("public_client_events", \.allowsPublicClientEvents, .boolean, "On any channel, public ones too"),
             .init("subscription_count", \.announcesSubscriptionCount, .boolean, "Announce channels' sizes"),
             .init("authorized_connections", \.requiresAuthorizedConnections, .boolean, "Close anonymous connections"),
+            .init("require_sign_in", \.requiresSignIn, .boolean, "Close connections that do not sign in"),
             .init("authorization_timeout", \.authorizationTimeout, .timeout, "Time before they are closed"),
+            .init("check_timestamps", \.checksTimestamps, .boolean, "Refuse API requests over 10 minutes old"),
+            .init("dialect", \.dialect, .choice, "Whose replies and routes to imitate"),
             .init("cache_seconds", \.cacheLifetime, .timeout, "Time a cache channel keeps its last event"),
             .init("history_events", \.historyEvents, .integer(0...1_000_000), "Events a channel keeps for resuming"),
             .init("history_seconds", \.historyLifetime, .timeout, "Time it keeps them"),

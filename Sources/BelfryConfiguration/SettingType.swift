@@ -11,13 +11,28 @@ struct SettingType<Value> {
     /// Returns nil for a value that does not meet the expectation, and throws when it has more to say than that.
     let read: (SettingInput) throws(ConfigurationError) -> Value?
     var show: (Value) -> String = { "\($0)" }
+    /// For a value that `show` would give away, or that has parts. Each line has the rest of a name, and a text.
+    var disclose: ((Value) -> [(name: String, text: String)])?
+
+    func disclosure(of value: Value, named name: String) -> [(name: String, text: String)] {
+        disclose?(value).map { (name + $0.name, $0.text) } ?? [(name, show(value))]
+    }
+
+    func disclosing(_ text: @escaping (Value) -> String) -> Self {
+        var type = self
+        type.disclose = { [("", text($0))] }
+        return type
+    }
+
+    var masked: Self { disclosing { _ in "(hidden)" } }
 
     /// The same type, for a setting that may be left unset.
     func orUnset(meaning absence: String) -> SettingType<Value?> {
         SettingType<Value?>(
             placeholder: placeholder, expectation: expectation, mayHoldSecret: mayHoldSecret,
             read: { input throws(ConfigurationError) in try read(input).map(Optional.some) },
-            show: { $0.map(show) ?? absence })
+            show: { $0.map(show) ?? absence }, disclose: { $0.map { disclosure(of: $0, named: "") } ?? [("", absence)] }
+        )
     }
 }
 
@@ -144,7 +159,7 @@ extension SettingType<ByteString> {
     static var secret: Self {
         Self(placeholder: "TEXT", expectation: "text that is not empty", mayHoldSecret: true) { input in
             input.text { _ in true }.map { ByteString($0) }
-        }
+        }.masked
     }
 
     /// Fit to be a segment of a URL's path as it stands (RFC 3986 section 3.3). What is pasted here by mistake, such
@@ -169,7 +184,7 @@ extension SettingType where Value: CaseIterable & RawRepresentable<String> {
 
 extension SettingInput {
     /// Decimal only: `Double` alone would also read "0x10", "inf" and "nan".
-    fileprivate var number: Double? {
+    var number: Double? {
         text { $0.allSatisfy { $0.isDigit || "+-.eE".utf8.contains($0) } }.flatMap(Double.init)
     }
 

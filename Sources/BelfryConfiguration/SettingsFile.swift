@@ -1,30 +1,21 @@
 import BelfryBroker
 import BelfryCore
 import BelfryJSON
-import BelfrySystem
 
 /// What the file given with `--config` says, on top of the defaults.
 struct SettingsFile {
     private static var appsKey: String { "apps" }
 
-    private(set) var server = ServerSettings()
+    private(set) var server = Declared<ServerSettings>()
     private(set) var apps: [DeclaredApp] = []
 
-    init() {}
-
-    init(path: String) throws(ConfigurationError) {
-        let contents: Bytes
-        do {
-            contents = try Files.read(path)
-        } catch {
-            throw ConfigurationError("cannot read the settings: \(error)", at: path)
-        }
-        let file = try HandWrittenFile(path: path, contents: contents)
+    init(_ file: HandWrittenFile?) throws(ConfigurationError) {
+        guard let file else { return }
         for (input, value) in try file.members(of: file.root) {
             if input.name == Self.appsKey {
                 try readApps(value, given: input, in: file)
             } else if let setting = ServerSettings.setting(named: input.name) {
-                if value.kind != .null { try setting.assign(input, &server) }
+                if value.kind != .null { try server.set(setting, to: input) }
             } else {
                 throw Self.unknown(input, isInApp: false)
             }
@@ -35,7 +26,7 @@ struct SettingsFile {
         var app = DeclaredApp(place: file.place(of: object))
         for (input, value) in try file.members(of: object) {
             guard let setting = AppSettings.setting(named: input.name) else { throw unknown(input, isInApp: true) }
-            if value.kind != .null { try setting.assign(input, &app.settings) }
+            if value.kind != .null { try app.set(setting, to: input) }
         }
         return app
     }

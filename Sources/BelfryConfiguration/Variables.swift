@@ -5,17 +5,13 @@ import BelfryCore
 struct Variables {
     private static var configName: String { "BELFRY_CONFIG" }
 
-    private var values: [String: String] = [:]
+    private let values: [String: SettingInput]
 
-    init(_ environment: [String: String]) {
-        for (name, value) in environment where name.hasPrefix(ServerSettings.variablePrefix) {
-            // An env file with CRLF, or a secret stored with `echo`, leaves a line ending in the value.
-            let value = String(value.dropLast(value.reversed().prefix(while: \.isNewline).count))
-            if !value.isEmpty, !Self.isServiceLink(name, value) { values[name] = value }
-        }
+    init(_ environment: Environment) throws(ConfigurationError) {
+        values = try environment.variables(startingWith: ServerSettings.variablePrefix)
     }
 
-    var configPath: String? { values[Self.configName] }
+    var configPath: String? { values[Self.configName]?.text }
 
     /// The app variables that are set.
     var appNames: [String] { AppSettings.table.map(\.variable).filter(values.keys.contains) }
@@ -29,10 +25,9 @@ struct Variables {
         }
     }
 
-    func apply<Group: SettingsGroup>(to group: inout Group) throws(ConfigurationError) {
+    func apply<Group: SettingsGroup>(to group: inout Declared<Group>) throws(ConfigurationError) {
         for setting in Group.table {
-            guard let value = values[setting.variable] else { continue }
-            try setting.assign(SettingInput(name: setting.variable, value: .text(value)), &group)
+            if let input = values[setting.variable] { try group.set(setting, to: input) }
         }
     }
 
@@ -40,22 +35,12 @@ struct Variables {
     func app() throws(ConfigurationError) -> DeclaredApp? {
         var app = DeclaredApp(place: AppSettings.variablePrefix + "*")
         let required = app.settings.missingCredentials
-        try apply(to: &app.settings)
+        try apply(to: &app)
         let missing = app.settings.missingCredentials
         if missing.isEmpty { return app }
         if missing == required { return nil }
         let names = missing.compactMap(AppSettings.setting).map(\.variable)
         throw ConfigurationError(
             "\(names.listed(with: "and")) must be set too: an app needs an id, a key and a secret")
-    }
-
-    /// For a service named belfry or belfry-something, Kubernetes gives every pod BELFRY_PORT=tcp://10.0.0.1:6001,
-    /// BELFRY_PORT_6001_TCP_ADDR, BELFRY_SERVICE_HOST and more of their kind.
-    private static func isServiceLink(_ name: String, _ value: String) -> Bool {
-        let words = name.split(separator: "_")
-        if words.last == "PORT", ["tcp://", "udp://", "sctp://"].contains(where: value.hasPrefix) { return true }
-        return zip(words, words.dropFirst()).contains { word, next in
-            (word == "SERVICE" && (next == "HOST" || next == "PORT")) || (word == "PORT" && UInt16(next) != nil)
-        }
     }
 }

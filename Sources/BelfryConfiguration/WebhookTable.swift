@@ -5,13 +5,24 @@ import BelfryJSON
 extension WebhookSettings: NestedSettings {
     package static var noun: String { "webhook" }
 
+    static var reservedHeaders: [String] {
+        [
+            "connection", "content-length", "content-type", "expect", "transfer-encoding", "x-pusher-key",
+            "x-pusher-signature",
+        ]
+    }
+
     package static var table: [Setting<Self>] {
         [
             .init("url", \.url, .url, "Where to POST"),
             .init("events", \.events, .eventNames(), "Which events to send"),
             .init("batch", \.batches, .boolean, "Put waiting events in one request"),
             .init("headers", \.headers, .headers, "Extra request headers"),
-            .init("channel_prefix", \.channelPrefix, .channelPrefix, "Send only for channels that start with this"),
+            .init(
+                "channel_prefix", \.channelPrefix, .partOfChannel("start"),
+                "Send only for channels that start with this"),
+            .init(
+                "channel_suffix", \.channelSuffix, .partOfChannel("end"), "Send only for channels that end with this"),
         ]
     }
 }
@@ -37,11 +48,7 @@ extension SettingType<[String: String]> {
         guard !header.name.isEmpty, ByteSlice(header.name.utf8).areAlphanumeric(or: marks) else {
             throw ConfigurationError("a header's name may only have letters, digits and \(marks)", at: header.place)
         }
-        let reserved = [
-            "connection", "content-length", "content-type", "expect", "transfer-encoding", "x-pusher-key",
-            "x-pusher-signature",
-        ]
-        guard !reserved.contains(header.name.lowercased()) else {
+        guard !WebhookSettings.reservedHeaders.contains(header.name.lowercased()) else {
             throw ConfigurationError("the header \(header.name.quoted) is Belfry's to set", at: header.place)
         }
         let value = header.text { !$0.trimmed.isEmpty && $0.allSatisfy { $0 >= 0x20 && $0 != 0x7f } }
@@ -53,9 +60,9 @@ extension SettingType<[String: String]> {
 }
 
 extension SettingType<ByteString> {
-    fileprivate static var channelPrefix: Self {
+    fileprivate static func partOfChannel(_ part: String) -> Self {
         Self(
-            placeholder: "TEXT", expectation: "the start of a channel name, of letters, digits and _ - = @ , . ;",
+            placeholder: "TEXT", expectation: "the \(part) of a channel name, of letters, digits and _ - = @ , . ;",
             read: { input in
                 input.text.map { ByteString($0) }.flatMap { $0.slice.areAlphanumeric(or: "_-=@,.;") ? $0 : nil }
             }, show: { $0.bytes.isEmpty ? "none" : $0.description })

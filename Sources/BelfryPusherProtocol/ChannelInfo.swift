@@ -17,21 +17,33 @@ package struct InfoRequest: Sendable {
     package private(set) var wantsUserCount = false
     private var wantsSubscriptionCount = false
     private var wantsCache = false
+    private var wantsOccupied = false
 
-    package init(_ list: ByteSlice?, allowsCache: Bool = false) throws(Refusal) {
+    package init(_ list: ByteSlice?, allowsCache: Bool = false, dialect: Dialect = .pusher) throws(Refusal) {
         for item in (list ?? []).split(separator: UInt8(ascii: ",")) {
             switch item.trimmed {
             case "user_count": wantsUserCount = true
             case "subscription_count": wantsSubscriptionCount = true
             case "cache" where allowsCache: wantsCache = true
+            case "occupied" where dialect != .pusher: wantsOccupied = true
+            case _ where dialect != .pusher: break
             case "cache": throw Refusal("info may list cache only in a query for one cache channel.")
             default: throw Refusal("info may list user_count, subscription_count and cache, not \(item.quoted).")
             }
         }
     }
 
+    /// For a query. soketi gives counts without being asked.
+    package init(query list: ByteSlice?, about channel: ChannelName?, dialect: Dialect) throws(Refusal) {
+        try self.init(list, allowsCache: channel?.isCache == true, dialect: dialect)
+        if channel != nil { wantsOccupied = true }
+        guard dialect == .soketi else { return }
+        (wantsOccupied, wantsSubscriptionCount, wantsUserCount) = (true, true, wantsUserCount || channel != nil)
+    }
+
     /// Adds those that apply to the channel.
     package func write(_ info: ChannelInfo, of channel: ChannelName, to json: inout JSONWriter) {
+        if wantsOccupied { json.add("occupied", info.subscriptionCount > 0) }
         if wantsUserCount, channel.kind == .presence { json.add("user_count", info.userCount) }
         if wantsSubscriptionCount { json.add("subscription_count", info.subscriptionCount) }
         guard wantsCache else { return }

@@ -19,6 +19,7 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
 
     private static var toUserPrefix: StaticString { "#server-to-user-" }
     private static var identityPrefix: StaticString { "#user-" }
+    private static var membershipPrefix: StaticString { "#member-" }
 
     let name: ByteString
 
@@ -31,11 +32,15 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
     package static func identity(of userID: ByteString) -> ChannelName {
         ChannelName(prefix: identityPrefix, userID: userID)
     }
+    /// Like an identity, but for the connections that have been this user on a presence channel.
+    package static func membership(of userID: ByteString) -> ChannelName {
+        ChannelName(prefix: membershipPrefix, userID: userID)
+    }
     package static func toUser(_ userID: ByteString) -> ChannelName {
         ChannelName(prefix: toUserPrefix, userID: userID)
     }
 
-    package init(_ text: ByteSlice) throws(Refusal) {
+    package init(_ text: ByteSlice, dialect: Dialect = .pusher) throws(Refusal) {
         // A user id may have any characters.
         guard !text.hasPrefix(Self.toUserPrefix) else {
             _ = try Member.id(from: text.dropFirst(Self.toUserPrefix.utf8CodeUnitCount), in: "a channel name")
@@ -45,10 +50,18 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
         guard (1...Self.maxLength).contains(text.count) else {
             throw Refusal("A channel name must have 1 to \(Self.maxLength) characters, not \(text.count).")
         }
-        guard text.span.allSatisfy(Self.isAllowed) else {
+        guard text.span.allSatisfy(Self.isAllowed) || (dialect != .pusher && Self.isLaxName(text)) else {
             throw Refusal("The channel name \(text.quoted) may only have letters, digits and _ - = @ , . ;")
         }
         name = ByteString(text)
+    }
+
+    /// For a name that was accepted before, in whichever dialect.
+    package init(known text: ByteSlice) throws(Refusal) { try self.init(text, dialect: .reverb) }
+
+    /// Other servers publish to any name. The mark of an internal channel stays reserved.
+    private static func isLaxName(_ text: ByteSlice) -> Bool {
+        !text.hasPrefix("#") && text.isUTF8 && text.allSatisfy { $0 >= 0x20 && $0 != 0x7f }
     }
 
     private static func isAllowed(_ byte: UInt8) -> Bool {
@@ -72,6 +85,8 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
 
     /// Whether it exists for the protocol's sake, and so is left out of listings and webhooks.
     package var isInternal: Bool { name.bytes[0].is("#") }
+
+    package var isMembership: Bool { hasPrefix(Self.membershipPrefix) }
 
     /// Whether it remembers its last event for new subscribers.
     package var isCache: Bool {

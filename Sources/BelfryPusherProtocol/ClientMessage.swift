@@ -10,7 +10,7 @@ package enum ClientMessage: Sendable {
     case unsubscribe(ChannelName)
     case clientEvent(Event, ChannelName)
 
-    package init(parsing text: ByteSlice) throws(Refusal) {
+    package init(parsing text: ByteSlice, dialect: Dialect = .pusher) throws(Refusal) {
         let message = try JSONValue(object: text, named: "the message")
         let event = try message.requiredString("event")
         switch event.decoded {
@@ -23,9 +23,10 @@ package enum ClientMessage: Sendable {
         case "pusher:subscribe":
             self = .subscribe(try SubscribeRequest(data: Self.data(of: message)))
         case "pusher:unsubscribe":
-            self = .unsubscribe(try ChannelName(Self.data(of: message).requiredString("channel").decoded))
+            self = .unsubscribe(
+                try ChannelName(Self.data(of: message).requiredString("channel").decoded, dialect: dialect))
         case let name where name.hasPrefix("client-"):
-            let channel = try ChannelName(message.requiredString("channel").decoded)
+            let channel = try ChannelName(message.requiredString("channel").decoded, dialect: dialect)
             self = .clientEvent(try Event(name: event, data: message["data"]), channel)
         case let name:
             throw Refusal("The event \(name.quoted) is unknown. A client's own events start with \"client-\".")

@@ -6,8 +6,8 @@ import BelfryJSON
 extension Credentials {
     private static var maxClockSkewSeconds: Int { 600 }
 
-    /// Checks that an HTTP API request comes from the app's backend, recently and unchanged.
-    package func authenticate(_ request: HTTPRequest, query: HTTPQuery, pathPrefix: ByteSlice = [], unixSeconds: Int)
+    /// Checks that an HTTP API request comes from the app's backend, unchanged and, given the time, recently.
+    package func authenticate(_ request: HTTPRequest, query: HTTPQuery, pathPrefix: ByteSlice = [], unixSeconds: Int?)
         throws(Refusal)
     {
         func required(_ name: StaticString) throws(Refusal) -> ByteSlice {
@@ -16,7 +16,7 @@ extension Credentials {
         }
         guard try required("auth_key").equals(key.slice) else { throw Refusal("auth_key is not this app's key.") }
         guard try required("auth_version") == "1.0" else { throw Refusal("auth_version must be 1.0.") }
-        try Self.check(timestamp: required("auth_timestamp"), unixSeconds: unixSeconds)
+        if let unixSeconds { try Self.check(timestamp: required("auth_timestamp"), unixSeconds: unixSeconds) }
         try check(signature: required("auth_signature"), of: request, query: query, pathPrefix: pathPrefix)
         guard !request.body.isEmpty || query["body_md5"] != nil else { return }
         let (given, actual) = (try required("body_md5"), Digest.md5(request.body[...]))

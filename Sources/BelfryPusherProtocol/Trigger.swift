@@ -17,22 +17,30 @@ package struct Trigger: Sendable {
 
     package private(set) var items: [Item] = []
     private let isBatch: Bool
+    private let dialect: Dialect
 
-    package init(event body: ByteSlice, maxChannels: Int) throws(Refusal) {
-        isBatch = false
+    package init(event body: ByteSlice, maxChannels: Int, dialect: Dialect = .pusher) throws(Refusal) {
+        (isBatch, self.dialect) = (false, dialect)
         let fields = try JSONValue(object: body, named: "the body")
-        try add(fields, on: Self.channels(in: fields, maxCount: maxChannels))
+        try add(fields, on: channels(in: fields, maxCount: maxChannels))
     }
 
-    package init(batch body: ByteSlice, maxEvents: Int) throws(Refusal) {
-        isBatch = true
+    /// Only in soketi's dialect may an event of a batch have several channels.
+    package init(batch body: ByteSlice, maxEvents: Int, maxChannels: Int = 1, dialect: Dialect = .pusher)
+        throws(Refusal)
+    {
+        (isBatch, self.dialect) = (true, dialect)
         guard let batch = try JSONValue(object: body, named: "the body")["batch"], batch.kind == .array else {
             throw Refusal("The field \"batch\" must be an array of events.")
         }
         for (index, fields) in batch.elements.enumerated() {
             guard index < maxEvents else { throw Refusal("The batch has more than max_batch_events (\(maxEvents)).") }
             do {
-                try add(fields, on: [ChannelName(fields.requiredString("channel").decoded)])
+                if dialect == .soketi {
+                    try add(fields, on: channels(in: fields, maxCount: maxChannels))
+                } else {
+                    try add(fields, on: [ChannelName(fields.requiredString("channel").decoded, dialect: dialect)])
+                }
             } catch {
                 throw Refusal("batch[\(index)]: \(error)")
             }
@@ -46,7 +54,7 @@ package struct Trigger: Sendable {
         var excluded: SocketID?
         if let id = try fields.optionalString("socket_id")?.decoded, !id.isEmpty { excluded = try SocketID.parse(id) }
         var info: InfoRequest?
-        if let list = try fields.optionalString("info") { info = try InfoRequest(list.decoded) }
+        if let list = try fields.optionalString("info") { info = try InfoRequest(list.decoded, dialect: dialect) }
         let push = try fields.optional("push", .object)
         guard push == nil || channels.allSatisfy({ $0.kind == .toUser }) else {
             throw Refusal("The field \"push\" is only for #server-to-user- channels.")
@@ -57,9 +65,11 @@ package struct Trigger: Sendable {
     }
 
     /// A channel that is named twice gets the event once.
-    private static func channels(in fields: JSONValue, maxCount: Int) throws(Refusal) -> [ChannelName] {
+    private func channels(in fields: JSONValue, maxCount: Int) throws(Refusal) -> [ChannelName] {
         var channels: [ChannelName] = []
-        if let name = try fields.optionalString("channel") { channels.append(try ChannelName(name.decoded)) }
+        if let name = try fields.optionalString("channel") {
+            channels.append(try ChannelName(name.decoded, dialect: dialect))
+        }
         if let list = fields["channels"] {
             guard list.kind == .array else { throw Refusal("The field \"channels\" must be an array of names.") }
             for element in list.elements {
@@ -67,7 +77,7 @@ package struct Trigger: Sendable {
                 guard channels.count < maxCount else {
                     throw Refusal("The event names more than max_event_channels (\(maxCount)).")
                 }
-                channels.append(try ChannelName(name.decoded))
+                channels.append(try ChannelName(name.decoded, dialect: dialect))
             }
         }
         guard !channels.isEmpty else { throw Refusal("The event needs a \"channel\", or a list of \"channels\".") }
@@ -76,11 +86,20 @@ package struct Trigger: Sendable {
         return channels.filter { seen.insert($0).inserted }
     }
 
+    private var plainReply: Bytes {
+        switch dialect {
+        case .soketi: Bytes(#"{"ok":true}"#.utf8)
+        case .reverb where isBatch: Bytes(#"{"batch":{}}"#.utf8)
+        case .pusher, .reverb: Self.emptyReply
+        }
+    }
+
     /// The body of the response, given each item's channel as the item found it.
     package func reply(_ infos: [ChannelInfo], publishIDs: [ByteString] = []) -> Bytes {
         let wantsInfo = items.contains { $0.info != nil }
-        guard wantsInfo || !publishIDs.isEmpty else { return Self.emptyReply }
+        guard wantsInfo || !publishIDs.isEmpty else { return plainReply }
         return JSONWriter.object { json in
+            if dialect == .soketi { json.add("ok", true) }
             if !publishIDs.isEmpty { json.addArray("publish_ids", publishIDs) }
             guard wantsInfo else { return }
             if isBatch {

@@ -13,7 +13,7 @@ final class Certificate: Sendable {
     private let lastContents: Mutex<[Bytes?]>
 
     /// Returns nil when the settings name none.
-    static func load(_ settings: ServerSettings, log: Logger) throws(StartupError) -> Certificate? {
+    static func load(_ settings: ServerSettings) throws(StartupError) -> Certificate? {
         guard let path = settings.tlsCertificatePath else {
             guard settings.tlsKeyPath == nil else {
                 throw StartupError(description: "tls_key is set, but tls_cert is not")
@@ -21,9 +21,7 @@ final class Certificate: Sendable {
             return nil
         }
         do {
-            let certificate = try Certificate(certificatePath: path, keyPath: settings.tlsKeyPath)
-            if certificate.current.isExpired { log.warning("the certificate has expired") }
-            return certificate
+            return try Certificate(certificatePath: path, keyPath: settings.tlsKeyPath)
         } catch {
             throw StartupError(description: error.description)
         }

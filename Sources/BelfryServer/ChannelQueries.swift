@@ -12,11 +12,14 @@ struct ChannelQueries {
     let connection: HTTPConnection
 
     private var sequencer: any Sequencer { hub.sequencer }
+    private var dialect: Dialect { app.settings.dialect }
+
+    func countConnections() { respond { $0.add("connections", app.counters.connected) } }
 
     func listChannels(_ query: HTTPQuery) throws(Refusal) {
         let prefix = query["filter_by_prefix"] ?? []
-        let wanted = try InfoRequest(query["info"])
-        guard !wanted.wantsUserCount || prefix.hasPrefix("presence-") else {
+        let wanted = try InfoRequest(query: query["info"], about: nil, dialect: dialect)
+        guard !wanted.wantsUserCount || prefix.hasPrefix("presence-") || dialect != .pusher else {
             throw Refusal("user_count is only for presence channels. Add filter_by_prefix=presence-")
         }
         sequencer.occupiedChannels(of: app, prefix: prefix) { found in
@@ -29,29 +32,35 @@ struct ChannelQueries {
     }
 
     func describe(_ channel: ChannelName, _ query: HTTPQuery) throws(Refusal) {
-        let wanted = try InfoRequest(query["info"], allowsCache: channel.isCache)
-        guard !wanted.wantsUserCount || channel.kind == .presence else {
+        let wanted = try InfoRequest(query: query["info"], about: channel, dialect: dialect)
+        guard !wanted.wantsUserCount || channel.kind == .presence || dialect != .pusher else {
             throw Refusal("user_count is only for presence channels, and \(channel) is not one.")
         }
         sequencer.info(of: app.channel(channel)) { info in
+            respond { wanted.write(info, of: channel, to: &$0) }
+        }
+    }
+
+    func listUsers(of channel: ChannelName, _ query: HTTPQuery) throws(Refusal) {
+        guard channel.kind == .presence else {
+            throw Refusal("Only presence channels have users, and \(channel) is not one.")
+        }
+        let showsInfo = dialect == .soketi && query["with_user_info"].map { $0 == "1" } == true
+        sequencer.members(of: app.channel(channel)) { members in
             respond { json in
-                json.add("occupied", info.subscriptionCount > 0)
-                wanted.write(info, of: channel, to: &json)
+                json.addObjects("users", members) { user, member in
+                    user.add("id", member.id)
+                    if showsInfo { user.add("user_info", member.info) }
+                }
             }
         }
     }
 
-    func listUsers(of channel: ChannelName) throws(Refusal) {
-        guard channel.kind == .presence else {
-            throw Refusal("Only presence channels have users, and \(channel) is not one.")
-        }
-        sequencer.members(of: app.channel(channel)) { members in
-            respond { $0.addObjects("users", members) { user, member in user.add("id", member.id) } }
-        }
-    }
-
     func terminateConnections(of userID: ByteString) {
-        sequencer.terminateUser(of: app.channel(.identity(of: userID))) { respond { _ in } }
+        sequencer.terminateUser(of: app.channel(.identity(of: userID))) {
+            guard dialect.terminatesMembers else { return respond { if dialect == .soketi { $0.add("ok", true) } } }
+            sequencer.terminateUser(of: app.channel(.membership(of: userID))) { respond { _ in } }
+        }
     }
 
     private func respond(_ members: (inout JSONWriter) -> Void) {

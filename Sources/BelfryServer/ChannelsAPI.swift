@@ -10,6 +10,7 @@ struct ChannelsAPI {
     private enum Route {
         case events
         case batchEvents
+        case connections
         case channels
         case channel(ByteSlice)
         case users(channel: ByteSlice)
@@ -19,6 +20,7 @@ struct ChannelsAPI {
             switch (path.first ?? [], path.count, path.last ?? []) {
             case ("events", 1, _): self = .events
             case ("batch_events", 1, _): self = .batchEvents
+            case ("connections", 1, _): self = .connections
             case ("channels", 1, _): self = .channels
             case ("channels", 2, let name): self = .channel(name)
             case ("channels", 3, "users"): self = .users(channel: path[path.startIndex + 1])
@@ -29,7 +31,7 @@ struct ChannelsAPI {
             }
             switch self {
             case .events, .batchEvents, .terminate: try request.requirePost()
-            case .channels, .channel, .users: try request.requireGet()
+            case .connections, .channels, .channel, .users: try request.requireGet()
             }
         }
     }
@@ -50,14 +52,19 @@ struct ChannelsAPI {
             throw .tooManyRequests("This app is over max_requests_per_second.")
         }
         let queries = ChannelQueries(app: app, hub: hub, connection: connection)
+        let (maxChannels, dialect) = (app.settings.maxEventChannels, app.settings.dialect)
         let trigger: Trigger
         do {
             switch route {
-            case .events: trigger = try Trigger(event: request.body[...], maxChannels: app.settings.maxEventChannels)
-            case .batchEvents: trigger = try Trigger(batch: request.body[...], maxEvents: app.settings.maxBatchEvents)
+            case .events: trigger = try Trigger(event: request.body[...], maxChannels: maxChannels, dialect: dialect)
+            case .batchEvents:
+                trigger = try Trigger(
+                    batch: request.body[...], maxEvents: app.settings.maxBatchEvents, maxChannels: maxChannels,
+                    dialect: dialect)
+            case .connections: return queries.countConnections()
             case .channels: return try queries.listChannels(query)
-            case .channel(let name): return try queries.describe(ChannelName(name), query)
-            case .users(let name): return try queries.listUsers(of: ChannelName(name))
+            case .channel(let name): return try queries.describe(ChannelName(name, dialect: dialect), query)
+            case .users(let name): return try queries.listUsers(of: ChannelName(name, dialect: dialect), query)
             case .terminate(let userID):
                 return try queries.terminateConnections(of: Member.id(from: userID, in: "the path"))
             }
@@ -75,7 +82,8 @@ struct ChannelsAPI {
         }
         do {
             try app.credentials.authenticate(
-                request, query: query, pathPrefix: context.policy.pathPrefix, unixSeconds: WallClock.unixSeconds)
+                request, query: query, pathPrefix: context.policy.pathPrefix,
+                unixSeconds: app.settings.checksTimestamps ? WallClock.unixSeconds : nil)
         } catch {
             throw HTTPError(.unauthorized, error.description)
         }

@@ -30,7 +30,7 @@ final class ClientEntrance {
         do {
             let client = try makeClient(request, key: key, transport: transport)
             client.greet(activityTimeout: context.policy.settings.activityTimeout)
-            if client.app.settings.requiresAuthorizedConnections {
+            if client.app.settings.requiresAuthorizedConnections || client.app.settings.requiresSignIn {
                 context.loop.schedule(after: client.app.settings.authorizationTimeout, client.dismissUnlessAuthorized)
             }
             return client

@@ -46,6 +46,11 @@ final class Node: Sendable {
     /// What a shutdown waits for: each worker until it has told its streams, and then those streams.
     let undrained = UsageCount()
 
+    /// For the admin port. Each worker has its own word of it.
+    let isLeaving = Atomic(false)
+    /// As of the last tick, since measuring reads files. Only soketi's routes ask.
+    let memory = Mutex(MemoryUse.current)
+
     init(
         policy: Policy, certificate: Certificate?, observer: any ActivityObserver, push: Push, log: Logger,
         telemetry: Telemetry, extraRoutes: ExtraRoutes?

@@ -84,6 +84,7 @@ extension PolicyKeeper: AdminHost {
     var apps: AppRegistry { policy.apps }
     var instances: Instances { policy.instances }
     var gauges: Gauges { node.gauges }
+    var isLeaving: Bool { node.isLeaving.load(ordering: .relaxed) }
 
     func useHub(_ action: @escaping @Sendable (Hub) -> Void) { node.workers[0].commands.post(.useHub(action)) }
 

@@ -5,6 +5,7 @@ import BelfryEventLoop
 import BelfryHTTP
 import BelfryLogging
 import BelfryPush
+import BelfryPusherProtocol
 import BelfryTransport
 import BelfryWebSocket
 
@@ -50,11 +51,9 @@ final class Router: HTTPService {
     /// A proxy may have removed the prefix already, and it may itself look like the start of a route.
     private func removingPrefix(from segments: [ByteSlice]) -> Path {
         let prefix = context.policy.prefixSegments
-        guard !prefix.isEmpty, segments.count > prefix.count, segments.starts(with: prefix) else {
-            return segments[...]
-        }
-        switch segments[prefix.count] {
-        case "app", "apps", "users", "pusher", "up", "ready", "belfry-resume.js":
+        guard !prefix.isEmpty, segments.starts(with: prefix) else { return segments[...] }
+        switch segments.dropFirst(prefix.count).first ?? [] {
+        case "", "accept-traffic", "app", "apps", "users", "pusher", "up", "ready", "belfry-resume.js":
             return segments.dropFirst(prefix.count)
         case let first: return segments.dropFirst(BeamsRouter.owns(firstSegment: first) ? prefix.count : 0)
         }
@@ -62,6 +61,7 @@ final class Router: HTTPService {
 
     private func route(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
         func limitAddress() throws(HTTPError) { try context.policy.addresses.admit(request, on: connection) }
+        func speaks(_ dialect: Dialect) -> Bool { context.policy.apps.dialects.contains(dialect) }
         if WebSocketHandshake.isRequested(by: request) {
             try limitAddress()
             return try entrance.admitWebSocket(request, path: path, on: connection)
@@ -82,9 +82,16 @@ final class Router: HTTPService {
             throw HTTPError(
                 .upgradeRequired, "This address is for WebSockets. A proxy may have dropped the Upgrade header.",
                 headers: [.init("Upgrade", "websocket")])
-        case ("up", 1):
+        case ("up", 1) where speaks(.reverb):
+            try request.requireGet()
+            connection.respond(HTTPResponse { $0.add("health", "OK") })
+        case ("", 0...1) where speaks(.soketi), ("up", 1):
             try request.requireGet()
             connection.respond(HTTPResponse(.ok, text: "OK"))
+        case ("accept-traffic", 1) where speaks(.soketi):
+            try request.requireGet()
+            guard !context.isLeaving else { throw .shuttingDown }
+            connection.respond(try context.node.memory.withLock { $0 }.trafficVerdict())
         case ("ready", 1):
             try request.requireGet()
             guard !context.isLeaving else { throw .shuttingDown }

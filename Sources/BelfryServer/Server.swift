@@ -36,7 +36,8 @@ package final class Server {
     package init(
         settings: ServerSettings, apps: [AppSettings], version: String, log: Logger, extraRoutes: ExtraRoutes? = nil
     ) throws {
-        let certificate = try Certificate.load(settings, log: log)
+        let certificate = try Certificate.load(settings)
+        if certificate?.current.isExpired == true { log.warning("the certificate has expired") }
         let listeners = try Listeners.inherited() ?? Listeners(host: settings.host, port: settings.port)
         let adminListeners = try Listeners.forAdmin(settings, log: log)
         (addresses, adminAddresses) = (listeners.addresses, adminListeners.addresses)
@@ -73,6 +74,10 @@ package final class Server {
     package func tick() {
         node.directory.tick()
         keeper.tick()
+        if policy.apps.dialects.contains(.soketi) {
+            let memory = MemoryUse.current
+            node.memory.withLock { $0 = memory }
+        }
         savedState.discardIfStale()
         node.certificate?.reload(onlyIfChanged: true, log: node.log)
     }
@@ -109,6 +114,7 @@ package final class Server {
                 if isHurried() { deadline = .zero }
             }
         }
+        node.isLeaving.store(true, ordering: .relaxed)
         webhooks.beginShutdown()
         // The last tenth is left for the final closes.
         node.tellAllWorkers(.leave(spreadOver: policy.settings.spreadsCloses ? policy.settings.drainTime * 0.9 : nil))

@@ -12,6 +12,14 @@ package enum Files {
 
     package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }
 
+    /// Whether files can be made in the folder, once it and any missing parents have been.
+    package static func canFill(_ folder: String) -> Bool {
+        var names = folder.split(separator: "/")
+        var path: String { (folder.hasPrefix("/") ? "/" : "./") + names.joined(separator: "/") }
+        while !names.isEmpty, !exists(path) { names.removeLast() }
+        return access(path + "/.", W_OK | X_OK) == 0
+    }
+
     /// Creates a folder that only its owner can enter, and any missing parents.
     package static func createPrivateFolder(_ path: String) throws(SystemError) {
         var parent = path.hasPrefix("/") ? "/" : ""

@@ -40,6 +40,12 @@ package enum Process {
         return max(1, min(allowed, (quota[0] + quota[1] - 1) / quota[1]))
     }
 
+    /// The machine's memory, or less when its container has a limit.
+    package static var usableBytes: Int {
+        let limit = (try? Files.read("/sys/fs/cgroup/memory.max"))?.prefix(while: \.isDigit).decimalValue
+        return min(limit ?? .max, sysconf(Int32(_SC_PHYS_PAGES)) * sysconf(Int32(_SC_PAGESIZE)))
+    }
+
     package static var residentBytes: Int {
         let pages = ((try? Files.read("/proc/self/statm")) ?? []).split(separator: .space).dropFirst().first?
             .decimalValue

@@ -72,5 +72,17 @@ package final class TLSContext: @unchecked Sendable {
         SSL_CTX_get0_certificate(handle).map { X509_cmp_current_time(X509_get0_notAfter($0)) < 0 } ?? false
     }
 
+    package var isNotYetValid: Bool {
+        SSL_CTX_get0_certificate(handle).map { X509_cmp_current_time(X509_get0_notBefore($0)) > 0 } ?? false
+    }
+
+    /// Whole days until the certificate expires.
+    package var daysLeft: Int {
+        var (days, seconds): (Int32, Int32) = (0, 0)
+        guard let certificate = SSL_CTX_get0_certificate(handle) else { return 0 }
+        ASN1_TIME_diff(&days, &seconds, nil, X509_get0_notAfter(certificate))
+        return Int(days)
+    }
+
     deinit { SSL_CTX_free(handle) }
 }

@@ -35,7 +35,9 @@ struct Endpoint: Destination {
 
     func wants(_ activity: Activity) -> Bool {
         guard settings.events.contains(activity.name) else { return false }
-        return activity.channel?.bytes.starts(with: settings.channelPrefix.bytes) ?? true
+        guard let name = activity.channel?.bytes else { return true }
+        return name.starts(with: settings.channelPrefix.bytes)
+            && name.reversed().starts(with: settings.channelSuffix.bytes.reversed())
     }
 
     func request(carrying payloads: [Bytes]) -> OutboundRequest {

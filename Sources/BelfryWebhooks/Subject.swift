@@ -25,12 +25,18 @@ enum Subject: Hashable {
     }
 }
 
-/// On disk a subject is CHANNEL, CHANNEL:USER or :USER. No channel's name has a colon.
+/// On disk a subject is CHANNEL, CHANNEL:USER or :USER. A colon in a channel's name is kept as a control character,
+/// which no name has.
 extension Subject {
+    private static func swappingColons(in name: ByteSlice) -> Bytes {
+        let (colon, substitute): (UInt8, UInt8) = (0x3a, 0x1a)
+        return name.map { $0 == colon ? substitute : $0 == substitute ? colon : $0 }
+    }
+
     var stored: Bytes {
         switch self {
-        case .channel(let channel): Bytes(channel.bytes)
-        case .member(let channel, let userID): Bytes(channel.bytes) + ":".utf8 + userID.bytes
+        case .channel(let channel): Self.swappingColons(in: channel.bytes)
+        case .member(let channel, let userID): Self.swappingColons(in: channel.bytes) + ":".utf8 + userID.bytes
         case .user(let userID): Bytes(":".utf8) + userID.bytes
         }
     }
@@ -40,7 +46,7 @@ extension Subject {
         let name = rest.take(until: UInt8(ascii: ":"))
         if name.isEmpty {
             self = .user(ByteString(rest))
-        } else if let channel = try? ChannelName(name) {
+        } else if let channel = try? ChannelName(known: Self.swappingColons(in: name)[...]) {
             self = name.count == stored.count ? .channel(channel) : .member(channel, userID: ByteString(rest))
         } else {
             return nil

@@ -6,6 +6,8 @@ extension Command {
     /// The first runs when none is named.
     static let table: [Command] = [
         .serve,
+        .check,
+        .config,
         .listen,
         .trigger,
         .channels,

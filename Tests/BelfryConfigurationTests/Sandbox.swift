@@ -21,19 +21,27 @@ final class Sandbox {
     }
 
     func load(
-        _ arguments: [String] = [], variables: [String: String] = [:], file: String? = nil
+        _ arguments: [String] = [], variables: [String: String] = [:], file: String? = nil, env: String? = nil
     ) throws -> Configuration {
         var environment = variables.merging(["BELFRY_DATA_DIR": folder + "data"]) { given, _ in given }
         if let file {
             try write(file.utf8, to: "belfry.json")
             environment["BELFRY_CONFIG"] = folder + "belfry.json"
         }
+        if let env {
+            try write(env.utf8, to: ".env")
+            environment["BELFRY_ENV_FILE"] = folder + ".env"
+        }
         return try Configuration(Invocation(arguments, environment: environment))
     }
 
-    func refusal(_ arguments: [String] = [], variables: [String: String] = [:], file: String? = nil) throws -> String {
-        try #require(throws: ConfigurationError.self) { try load(arguments, variables: variables, file: file) }
-            .description.replacing(folder, with: "")
+    func refusal(_ arguments: [String] = [], variables: [String: String] = [:], file: String? = nil, env: String? = nil)
+        throws -> String
+    {
+        try #require(throws: ConfigurationError.self) {
+            try load(arguments, variables: variables, file: file, env: env)
+        }
+        .description.replacing(folder, with: "")
     }
 }
 

@@ -87,7 +87,8 @@ struct SettingsFileTests {
         "A file that is not JSON is told the cause",
         arguments: [
             ("", "is empty"), (" // note\n", "is empty"), ("{", "ends too early"), (#"{"port":"#, "ends too early"),
-            ("[]", "must be an object"), ("{“port”: 1}", "curly quotes"), ("{\"host\": \"a”,\n}", "curly quotes"),
+            ("```json\n{}\n```", "Markdown"), ("[]", "must be an object"), ("{“port”: 1}", "curly quotes"),
+            ("{\"host\": \"a”,\n}", "curly quotes"),
             ("{'port': 1}", "single quotes"), ("{port: 1}", "a key in double quotes"), ("{\u{a0}}", #"\u{00A0}"#),
             (#"{"io_uring": True}"#, "lowercase"), (#"{"pong_timeout": 30s}"#, "no unit"),
             (#"{"data_dir": "C:\data"}"#, "backslash"), ("{\0}\0", "save it as UTF-8"), ("{} /*", "no closing */"),

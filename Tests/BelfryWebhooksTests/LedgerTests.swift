@@ -111,7 +111,7 @@ struct LedgerTests {
 
     @Test("A subject comes back from disk as it was", arguments: ["", "7", ":a:b:", "\u{0}é"])
     func storing(id: String) throws {
-        let name = try ChannelName(ByteSlice("presence-room".utf8))
+        let name = try ChannelName(known: ByteSlice("presence-room:1".utf8))
         for subject in [room, .member(name, userID: ByteString(id)), .user(ByteString(id))] {
             #expect(Subject(stored: subject.stored) == subject)
         }

@@ -7,7 +7,10 @@ extension Client {
         guard app.settings.allowsClientEvents else {
             throw Refusal("Client events are off for this app. The setting client_events turns them on.")
         }
-        guard channel.kind == .private || channel.kind == .presence else {
+        guard
+            channel.kind == .private || channel.kind == .presence
+                || (app.settings.allowsPublicClientEvents && !channel.isInternal)
+        else {
             throw Refusal("Client events need a private or presence channel that is not encrypted, unlike \(channel).")
         }
         guard let subscription = subscriptions[channel] else {

@@ -9,7 +9,7 @@ extension Client {
         hub.meter.count(.receivedMessages, in: app)
         hub.meter.count(.receivedBytes, text.count, in: app)
         do {
-            switch try ClientMessage(parsing: text) {
+            switch try ClientMessage(parsing: text, dialect: app.settings.dialect) {
             case .ping:
                 // For a client that keeps up, the pong then follows every event accepted before the ping was sent.
                 hub.collect()

@@ -5,7 +5,9 @@ import BelfryPusherProtocol
 extension Client {
     func subscribe(_ request: SubscribeRequest) {
         do throws(SubscriptionError) {
-            let channel = try refusing(as: .invalid) { () throws(Refusal) in try ChannelName(request.channel.decoded) }
+            let channel = try refusing(as: .invalid) { () throws(Refusal) in
+                try ChannelName(request.channel.decoded, dialect: app.settings.dialect)
+            }
             let member = try authorize(request, to: channel)
             guard channel.kind == .public || becomeAuthorized() else { return }
             guard subscriptions[channel] == nil else {
@@ -16,6 +18,10 @@ extension Client {
             guard subscriptions.count - (signIn?.channelCount ?? 0) < app.settings.maxSubscriptions else {
                 throw SubscriptionError(
                     .limitReached, "This connection has reached max_subscriptions (\(app.settings.maxSubscriptions)).")
+            }
+            if let member, app.settings.dialect.terminatesMembers, subscriptions[.membership(of: member.id)] == nil {
+                join(.membership(of: member.id), as: .subscriber)
+                guard isConnected else { return }
             }
             // A larger roster could get the joiner evicted by its own acknowledgement.
             let room = Roster.Size(members: app.settings.maxPresenceMembers, bytes: hub.limits.perClientBytes / 2)
@@ -40,7 +46,7 @@ extension Client {
         switch outcome {
         case .joined(let arrival) where channel.kind == .identity:
             subscription.feed.start(subscription)
-            joinedIdentityChannel(subscription, arrival)
+            if !channel.isMembership { joinedIdentityChannel(subscription, arrival) }
         case .joined(let arrival):
             subscription.feed.start(subscription)
             if channel.kind == .toUser { signIn?.firstProbe = hub.probes.nextNumber }
@@ -94,7 +100,7 @@ extension Client {
 
     /// Returns who the client is, on a presence channel.
     private func authorize(_ request: SubscribeRequest, to channel: ChannelName) throws(SubscriptionError) -> Member? {
-        guard channel.kind != .public else { return nil }
+        guard channel.kind != .public || app.settings.dialect.guards(channel) else { return nil }
         guard channel.kind != .toUser else {
             if signIn?.member.id == channel.userID { return nil }
             throw SubscriptionError(.unauthorized, "Only a connection that is signed in as that user may subscribe.")

@@ -36,7 +36,7 @@ package final class Client {
 
     private func count() throws(Dismissal) {
         guard isCounted || app.connections.acquire(limit: app.settings.maxConnections) else {
-            throw Dismissal(.overConnectionQuota, "This app has reached max_connections.")
+            throw Dismissal(app.settings.dialect.overQuotaCode, "This app has reached max_connections.")
         }
         isCounted = true
     }
@@ -48,6 +48,9 @@ package final class Client {
     }
 
     package func dismissUnlessAuthorized() {
+        if app.settings.requiresSignIn, signIn == nil {
+            return dismiss(Dismissal(.unauthorized, "Sign in within authorization_timeout."))
+        }
         guard !isCounted else { return }
         dismiss(
             Dismissal(.unauthorized, "Sign in, or join a private or presence channel, within authorization_timeout."))

@@ -124,8 +124,13 @@ package final class Hub {
     /// A user's own subscriptions are never behind: the channel has events only when there are none.
     private func terminateUser(of identity: ChannelID) {
         var clients: [Client] = []
-        feeds.forEachFeed(of: identity) { clients += $0.caughtUp.all.filter(\.isUsersOwn).map(\.client) }
-        for client in clients { client.dismiss(Dismissal(.unauthorized, "The app has ended this user's connections.")) }
+        let isMembership = identity.name.isMembership
+        feeds.forEachFeed(of: identity) {
+            clients += $0.caughtUp.all.filter { isMembership || $0.isUsersOwn }.map(\.client)
+        }
+        // A member may come back if the backend still authorizes it, as on Reverb.
+        let code: PusherCode = isMembership ? .reconnect : .unauthorized
+        for client in clients { client.dismiss(Dismissal(code, "The app has ended this user's connections.")) }
     }
 
     // MARK: For clients

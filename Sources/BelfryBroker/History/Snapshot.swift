@@ -99,7 +99,7 @@ package struct Snapshot {
         while !rest.isEmpty {
             guard let line = try? JSONValue(parsing: rest.take(until: .lineFeed)),
                 let app = (line["app"]?.string?.decoded).flatMap(apps.app(id:)),
-                let channel = try? app.channel(ChannelName(line["channel"]?.string?.decoded ?? []))
+                let channel = try? app.channel(ChannelName(known: line["channel"]?.string?.decoded ?? []))
             else { continue }
             if let event = line["cached"].flatMap(Event.init(message:)), let timeLeft = Self.duration(line["ttl_ms"]) {
                 directory.cache.store(event, on: channel, of: app, until: savedAt + timeLeft)

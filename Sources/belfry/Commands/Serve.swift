@@ -23,7 +23,7 @@ private func serveUntilStopped(_ invocation: Invocation) throws {
     serving: while true {
         switch signals.wait(atMost: Server.tickInterval) {
         case nil: server.tick()
-        case .hangUp: server.reload { try Configuration(invocation) }
+        case .hangUp: server.reload { try Configuration(invocation, boundHost: configuration.server.host) }
         case .interrupt, .terminate: break serving
         }
     }

@@ -1,0 +1,58 @@
+import BelfryCore
+
+/// The process's variables, over those of the file given with `--env-file`.
+struct Environment {
+    private static var fileName: String { "BELFRY_ENV_FILE" }
+
+    let file: EnvFile?
+    private let process: [String: String]
+
+    init(_ invocation: Invocation) throws(ConfigurationError) {
+        var process: [String: String] = [:]
+        for (name, value) in invocation.environment {
+            // An env file with CRLF, or a secret stored with `echo`, leaves a line ending in the value.
+            let value = String(value.dropLast(value.reversed().prefix(while: \.isNewline).count))
+            if !value.isEmpty, !Self.isServiceLink(name, value) { process[name] = value }
+        }
+        self.process = process
+        file = try (invocation[.envFile] ?? process[Self.fileName]).map { path throws(ConfigurationError) in
+            try EnvFile(path: path, under: process)
+        }
+    }
+
+    /// Those that have a value. A fault in the file counts only once its variable is asked for.
+    func variables(startingWith prefix: String) throws(ConfigurationError) -> [String: SettingInput] {
+        var found: [String: SettingInput] = [:]
+        for (name, entry) in (file?.entries ?? [:]).sorted(by: { $0.key < $1.key })
+        where name.hasPrefix(prefix) && process[name] == nil {
+            found[name] = Self.meaning(of: try entry.value.get()).map {
+                SettingInput(name: name, value: .text($0), place: entry.place)
+            }
+        }
+        for (name, value) in process where name.hasPrefix(prefix) && name != Self.fileName {
+            let text = name.hasPrefix(ServerSettings.variablePrefix) ? value : Self.meaning(of: value)
+            found[name] = text.map { SettingInput(name: name, value: .text($0)) }
+        }
+        return found
+    }
+
+    /// The words that Laravel's `env()` knows.
+    private static func meaning(of value: String) -> String? {
+        switch value.lowercased() {
+        case "", "null", "(null)", "empty", "(empty)": nil
+        case "(true)": "true"
+        case "(false)": "false"
+        default: value
+        }
+    }
+
+    /// For a service named belfry or belfry-something, Kubernetes gives every pod BELFRY_PORT=tcp://10.0.0.1:6001,
+    /// BELFRY_PORT_6001_TCP_ADDR, BELFRY_SERVICE_HOST and more of their kind. So it does for soketi and reverb.
+    private static func isServiceLink(_ name: String, _ value: String) -> Bool {
+        let words = name.split(separator: "_")
+        if words.last == "PORT", ["tcp://", "udp://", "sctp://"].contains(where: value.hasPrefix) { return true }
+        return zip(words, words.dropFirst()).contains { word, next in
+            (word == "SERVICE" && (next == "HOST" || next == "PORT")) || (word == "PORT" && UInt16(next) != nil)
+        }
+    }
+}

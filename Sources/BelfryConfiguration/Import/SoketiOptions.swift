@@ -1,0 +1,148 @@
+import BelfryCore
+import BelfryJSON
+
+/// A node in soketi's tree of options. Its file's keys, dotted or nested, and its variables all name paths in that tree.
+final class SoketiOptions {
+    private static let roots: Set = [
+        "adapter", "appManager", "cache", "channelLimits", "cluster", "cors", "database", "databasePooling", "debug",
+        "eventLimits", "httpApi", "instance", "metrics", "mode", "pathPrefix", "presence", "queue", "rateLimiter",
+        "shutdownGracePeriod", "ssl", "userAuthenticationTimeout",
+    ]
+
+    /// The variables that Belfry has a use for, less their prefix. From soketi's src/cli/cli.ts.
+    private static let paths = [
+        "ADAPTER_DRIVER": "adapter.driver",
+        "APP_MANAGER_DRIVER": "appManager.driver",
+        "CHANNEL_CACHE_TTL": "channelLimits.cacheTtl",
+        "CHANNEL_LIMITS_MAX_NAME_LENGTH": "channelLimits.maxNameLength",
+        "DEBUG": "debug",
+        "DEFAULT_APP_ENABLED": "appManager.array.apps.0.enabled",
+        "DEFAULT_APP_ENABLE_CLIENT_MESSAGES": "appManager.array.apps.0.enableClientMessages",
+        "DEFAULT_APP_ID": "appManager.array.apps.0.id",
+        "DEFAULT_APP_KEY": "appManager.array.apps.0.key",
+        "DEFAULT_APP_MAX_BACKEND_EVENTS_PER_SEC": "appManager.array.apps.0.maxBackendEventsPerSecond",
+        "DEFAULT_APP_MAX_CLIENT_EVENTS_PER_SEC": "appManager.array.apps.0.maxClientEventsPerSecond",
+        "DEFAULT_APP_MAX_CONNS": "appManager.array.apps.0.maxConnections",
+        "DEFAULT_APP_MAX_READ_REQ_PER_SEC": "appManager.array.apps.0.maxReadRequestsPerSecond",
+        "DEFAULT_APP_SECRET": "appManager.array.apps.0.secret",
+        "DEFAULT_APP_USER_AUTHENTICATION": "appManager.array.apps.0.enableUserAuthentication",
+        "DEFAULT_APP_WEBHOOKS": "appManager.array.apps.0.webhooks",
+        "EVENT_MAX_BATCH_SIZE": "eventLimits.maxBatchSize",
+        "EVENT_MAX_CHANNELS_AT_ONCE": "eventLimits.maxChannelsAtOnce",
+        "EVENT_MAX_NAME_LENGTH": "eventLimits.maxNameLength",
+        "EVENT_MAX_SIZE_IN_KB": "eventLimits.maxPayloadInKb",
+        "HOST": "host",
+        "METRICS_ENABLED": "metrics.enabled",
+        "METRICS_HOST": "metrics.host",
+        "METRICS_PROMETHEUS_PREFIX": "metrics.prometheus.prefix",
+        "METRICS_SERVER_PORT": "metrics.port",
+        "MODE": "mode",
+        "PATH_PREFIX": "pathPrefix",
+        "PORT": "port",
+        "PRESENCE_MAX_MEMBERS": "presence.maxMembersPerChannel",
+        "PRESENCE_MAX_MEMBER_SIZE": "presence.maxMemberSizeInKb",
+        "SHUTDOWN_GRACE_PERIOD": "shutdownGracePeriod",
+        "SSL_CA": "ssl.caPath",
+        "SSL_CERT": "ssl.certPath",
+        "SSL_KEY": "ssl.keyPath",
+        "SSL_PASS": "ssl.passphrase",
+        "USER_AUTHENTICATION_TIMEOUT": "userAuthenticationTimeout",
+        "WEBHOOKS_BATCHING": "webhooks.batching.enabled",
+    ]
+
+    /// Where this node was given, and its value.
+    private(set) var input: SettingInput?
+    private(set) var children: [String: SoketiOptions] = [:]
+    private var wasRead = false
+
+    /// A file with one of soketi's keys is soketi's, unless it has one that only Belfry knows.
+    static func describes(_ file: HandWrittenFile) -> Bool {
+        let keys = file.root.members.map(\.key.text)
+        let isOwn = keys.contains {
+            $0 == "apps" || ($0 != "host" && $0 != "port" && ServerSettings.setting(named: $0) != nil)
+        }
+        let isSoketis = keys.contains { roots.contains(String($0.prefix { $0 != "." })) || $0.hasPrefix("webhooks.") }
+        return !isOwn && (isSoketis || file.root["webhooks"]?["batching"] != nil)
+    }
+
+    private init() {}
+
+    init(file: HandWrittenFile?, variables: [String: SettingInput]) throws(ConfigurationError) {
+        if let file {
+            for (input, _) in try file.members(of: file.root) { try set(input.name, to: input) }
+        }
+        for (name, input) in variables {
+            try set(Self.paths[String(name.dropFirst("SOKETI_".count))] ?? name, to: input)
+        }
+    }
+
+    subscript(path: String) -> SoketiOptions? {
+        path.split(separator: ".").reduce(self as SoketiOptions?) { $0?.children[String($1)] }
+    }
+
+    func take(_ path: String) -> SettingInput? { self[path]?.take() }
+
+    func take() -> SettingInput? {
+        wasRead = true
+        return value
+    }
+
+    /// Null, empty text and an empty object count as none.
+    private var value: SettingInput? {
+        guard case .json(let json, _)? = input?.value else { return input }
+        return json.kind == .null || json.text.isEmpty || (json.kind == .object && children.isEmpty) ? nil : input
+    }
+
+    /// The objects of a list, which may also be given as JSON in a string.
+    func objects(_ path: String) throws(ConfigurationError) -> [SoketiOptions] {
+        guard let list = self[path] else { return [] }
+        if let input = take(path) {
+            let structure = input.text.map { input.with($0).structure } ?? input.structure
+            guard let (value, file) = structure, value.kind == .array, value.elements.allSatisfy({ $0.kind == .object })
+            else { throw input.refusal(expecting: "a JSON list of objects", showsValue: false) }
+            if input.text != nil {
+                try list.fill(
+                    with: SettingInput(name: input.name, value: .json(value, in: file), place: input.place),
+                    isInString: true)
+            }
+        }
+        return list.children.compactMap { key, child in Int(key).map { ($0, child) } }.sorted { $0.0 < $1.0 }.map(\.1)
+    }
+
+    /// The names of the values that nothing has taken.
+    var unread: [String] {
+        guard children.isEmpty else { return children.values.flatMap(\.unread) }
+        return wasRead ? [] : value.map { [$0.name] } ?? []
+    }
+
+    private func set(_ path: String, to input: SettingInput) throws(ConfigurationError) {
+        let keys = path.split(separator: ".").map(String.init)
+        guard (1...JSONValue.maxDepth).contains(keys.count) else {
+            throw ConfigurationError("\(path.quoted) is not one of soketi's settings", at: input.place)
+        }
+        var node = self
+        for key in keys {
+            let child = node.children[key] ?? SoketiOptions()
+            (node.children[key], node) = (child, child)
+        }
+        try node.fill(with: input)
+    }
+
+    /// JSON inside a string has no lines of its own, so it takes the string's place.
+    private func fill(with input: SettingInput, isInString: Bool = false) throws(ConfigurationError) {
+        (self.input, children) = (input, [:])
+        guard case .json(let value, let file) = input.value else { return }
+        var contents = try file.members(of: value).map { (key: $0.input.name, value: $0.value) }
+        for (index, element) in value.elements.enumerated() where element.kind == .object {
+            contents.append((String(index), element))
+        }
+        for (key, value) in contents {
+            let child = SoketiOptions()
+            children[key] = child
+            let place = isInString ? input.place : file.place(of: value)
+            try child.fill(
+                with: SettingInput(name: "\(input.name).\(key)", value: .json(value, in: file), place: place),
+                isInString: isInString)
+        }
+    }
+}

@@ -1,0 +1,66 @@
+import BelfryCore
+import BelfrySystem
+
+/// Text as an editor or a shell saved it, which can say on what line an offset is. A line ends in LF, CRLF or CR.
+struct TextFile {
+    let path: String
+    let text: Bytes
+    private let lineEnds: [Int]
+
+    init(reading path: String) throws(ConfigurationError) {
+        let contents: Bytes
+        do { contents = try Files.read(path) } catch {
+            throw ConfigurationError("cannot read the settings: \(error)", at: path)
+        }
+        try self.init(path: path, contents: contents)
+    }
+
+    init(path: String, contents: Bytes) throws(ConfigurationError) {
+        guard let text = Self.utf8(from: contents[...]) else {
+            throw ConfigurationError("the file is not text in UTF-8 or UTF-16; save it as UTF-8", at: path)
+        }
+        (self.path, self.text) = (path, text)
+        lineEnds = text.indices.filter {
+            text[$0] == .carriageReturn || (text[$0] == .lineFeed && ($0 == 0 || text[$0 - 1] != .carriageReturn))
+        }
+    }
+
+    func lineNumber(of offset: Int) -> Int {
+        var (low, high) = (0, lineEnds.count)
+        while low < high {
+            let middle = (low + high) / 2
+            if lineEnds[middle] < offset { low = middle + 1 } else { high = middle }
+        }
+        return low + 1
+    }
+
+    func place(of offset: Int) -> String { "\(path):\(lineNumber(of: offset))" }
+
+    /// Drops a byte order mark, and converts UTF-16, which is what `>` writes in Windows PowerShell.
+    private static func utf8(from contents: ByteSlice) -> Bytes? {
+        var text = Bytes(contents.trimmingPrefix([0xef, 0xbb, 0xbf]))
+        if contents.starts(with: [0xff, 0xfe]) || contents.starts(with: [0xfe, 0xff]) {
+            let (high, low) = contents.first == 0xff ? (1, 0) : (0, 1)
+            let units = stride(from: 2, to: text.count - 1, by: 2).map {
+                UInt16(text[$0 + high]) << 8 | UInt16(text[$0 + low])
+            }
+            guard text.count.isMultiple(of: 2), let decoded = String(validating: units, as: UTF16.self) else {
+                return nil
+            }
+            text = Bytes(decoded.utf8)
+        }
+        return text.contains(0) ? nil : text
+    }
+}
+
+extension UInt8 {
+    var isLineBreak: Bool { self == .lineFeed || self == .carriageReturn }
+}
+
+extension ByteSlice {
+    func includes(_ text: String) -> Bool { indices.contains { self[$0...].starts(with: text.utf8) } }
+}
+
+extension Unicode.Scalar {
+    var isCurlyQuote: Bool { (0x2018...0x201f).contains(value) }
+}

@@ -1,0 +1,62 @@
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryPush
+import BelfrySystem
+import BelfryTLS
+
+/// Loads all that a start would, with the same code, but opens no port and creates nothing.
+package struct Preflight {
+    package enum Verdict: String { case ok, warning, error }
+
+    private static var renewalDays: Int { 14 }
+
+    package private(set) var results: [(verdict: Verdict, text: String)] = []
+
+    package init(_ configuration: Configuration) {
+        let (server, apps) = (configuration.server, configuration.apps)
+        let count =
+            apps.isEmpty ? "no app, so the first start creates one" : "\(apps.count) app\(apps.count == 1 ? "" : "s")"
+        results = [(.ok, "settings: \(count)")]
+        results += configuration.obstacles.map { (.error, $0) } + configuration.warnings.map { (.warning, $0) }
+        for (name, host) in [("host", server.host), ("admin_host", server.adminHost)] {
+            check(name) { try SocketAddress.resolve(host: host, port: 0).isEmpty ? (.error, "it has no address") : nil }
+        }
+        check("data_dir") {
+            // An app from the settings can be served without it.
+            let needsFolder = apps.isEmpty || apps.contains { $0.push != nil || !$0.webhooks.isEmpty }
+            guard !Files.canFill(server.dataDirectory) else { return nil }
+            return (needsFolder ? .error : .warning, "this user cannot write to \(server.dataDirectory)")
+        }
+        check("certificate") { try Certificate.load(server).map { Self.judge($0.current) } }
+        if let path = server.caFile {
+            check("ca_file") {
+                _ = try TLSContext(alsoTrusting: path)
+                return (.ok, path)
+            }
+        }
+        for app in apps where app.push != nil {
+            check("push keys") {
+                _ = try Instances(apps: [app])
+                return (.ok, "app \(app.id)")
+            }
+        }
+    }
+
+    private mutating func check(_ subject: String, _ test: () throws -> (Verdict, String)?) {
+        do {
+            if let (verdict, text) = try test() { results.append((verdict, "\(subject): \(text)")) }
+        } catch {
+            results.append((.error, "\(subject): \(error)"))
+        }
+    }
+
+    private static func judge(_ certificate: TLSContext) -> (Verdict, String) {
+        if certificate.isExpired { return (.error, "it has expired") }
+        if certificate.isNotYetValid { return (.error, "it is not valid yet; is this machine's clock right?") }
+        let days = certificate.daysLeft
+        return (
+            days < renewalDays ? .warning : .ok, "it matches its key, and expires in \(days) day\(days == 1 ? "" : "s")"
+        )
+    }
+}
