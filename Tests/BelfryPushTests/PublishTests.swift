@@ -23,7 +23,7 @@ struct PublishTests {
         #expect(stored.audience.fieldName == "users" && stored.audience.names == ["é", "b"])
         #expect(stored.platforms == [.fcm, .web] && stored.webhookURL == "https://a.example")
         #expect(stored.web?.plaintext == new.web?.plaintext)
-        #expect(stored.lifetime(on: .web) == .seconds(5) && stored.lifetime(on: .fcm) == nil)
+        #expect(stored.web?.lifetimeSeconds == 5 && stored.fcm?.lifetimeSeconds == nil)
     }
 
     @Test("An audience has a largest size", arguments: [("interests", 100), ("users", 1000)])

@@ -25,8 +25,8 @@ private func serveDemo(_ invocation: Invocation) throws {
 
     var signals = Signals()
     let parent = invocation.environment["TMPDIR"].flatMap { $0.isEmpty ? nil : $0 } ?? "/tmp"
-    let folder: TemporaryFolder
-    do { folder = try TemporaryFolder(prefix: parent + "/belfry-demo-") } catch {
+    let folder: ScratchFolder
+    do { folder = try ScratchFolder(prefix: parent + "/belfry-demo-") } catch {
         throw Failure("cannot create a folder in \(parent): \(error); set TMPDIR to another")
     }
     defer { folder.remove() }

@@ -1,7 +1,7 @@
 import Glibc
 
 /// A new folder that only its owner can enter, for files but not for further folders.
-package struct TemporaryFolder {
+package struct ScratchFolder {
     package let path: String
 
     /// The path is the prefix and six random characters.
