@@ -61,7 +61,8 @@ let package = Package(
         module("Logging", uses: ["Core", "JSON", "System"]),
         module("Client", uses: ["Core", "HTTP", "JSON", "PusherProtocol", "System", "TLS", "WebSocket"]),
         module(
-            "Configuration", uses: ["Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "PusherProtocol", "System"]),
+            "Configuration",
+            uses: ["Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "PusherProtocol", "Storage", "System"]),
         module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
         module("Storage", uses: ["Core", "System"], system: ["SQLite"]),
         module(
@@ -96,7 +97,7 @@ let package = Package(
             name: "belfry",
             dependencies: dependencies([
                 "Assets", "Broker", "Client", "Configuration", "Core", "Crypto", "HTTP", "JSON", "Logging",
-                "PusherProtocol", "Server", "System",
+                "PusherProtocol", "Server", "Storage", "System",
             ]),
             swiftSettings: swiftSettings),
 
@@ -120,7 +121,7 @@ let package = Package(
         tests("Bench", uses: ["Core", "JSON", "TestSupport", "WebSocket"]),
         tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "Telemetry", "TestSupport", "WebSocket"]),
         tests("Client", uses: ["Core", "HTTP", "System", "TestSupport", "WebSocket"]),
-        tests("Configuration", uses: ["Broker", "Core", "Logging", "TestSupport"]),
+        tests("Configuration", uses: ["Broker", "Core", "JSON", "Logging", "TestSupport"]),
         tests("Core"),
         tests("Crypto", uses: ["Core", "System", "TestSupport"]),
         tests("Device", uses: ["Core", "Crypto", "TestSupport"]),
@@ -132,6 +133,7 @@ let package = Package(
         tests("PusherProtocol", uses: ["Core", "Crypto", "HTTP", "JSON", "TestSupport"]),
         tests("Storage", uses: ["Core", "System", "TestSupport"]),
         tests("System", uses: ["Core"]),
+        tests("Telemetry", uses: ["Core"]),
         tests("TLS", uses: ["Core", "TestSupport"]),
         tests("Webhooks", uses: ["Core", "PusherProtocol", "TestSupport"]),
         tests("WebSocket", uses: ["Core", "HTTP", "TestSupport"]),

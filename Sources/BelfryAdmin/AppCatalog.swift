@@ -1,6 +1,7 @@
 import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
+import BelfryHTTP
 import BelfryPush
 import BelfryStorage
 
@@ -40,6 +41,27 @@ package struct AppCatalog: Sendable {
             }
             return app
         }
+    }
+
+    /// Those of apps that have a problem too.
+    package var instanceIDs: Set<String> {
+        let all = configured + stored.compactMap { try? AppDefinition(json: $0.definition).settings }
+        return Set(all.compactMap(\.push?.instanceID))
+    }
+
+    /// An app that is there already keeps its place.
+    package func stored(with row: AppTable.Row) -> [AppTable.Row] {
+        stored.contains { $0.id == row.id } ? stored.map { $0.id == row.id ? row : $0 } : stored + [row]
+    }
+
+    /// Refuses a new problem. One that the app has already must not keep it from being disabled, or given a new secret.
+    package func checkBeforeStoring(_ row: AppTable.Row) throws(HTTPError) {
+        // In last place, so that in a clash it is this app that has the problem.
+        let trial = AppCatalog(configured: configured, stored: stored.filter { $0.id != row.id } + [row])
+        guard let entry = trial.entries.last, entry.id == row.id, let problem = entry.problem,
+            problem != entries.last(where: { $0.id == row.id })?.problem
+        else { return }
+        throw HTTPError(entry.settings == nil ? .conflict : .badRequest, problem)
     }
 
     private static func uniqueNames(of app: AppSettings) -> [[ByteString]] {

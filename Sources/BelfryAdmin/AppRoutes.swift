@@ -11,7 +11,6 @@ struct AppRoutes {
     typealias Members = (inout JSONWriter) -> Void
 
     private static var defaultOverlapSeconds: Int { 3600 }
-    private static var maxOverlapSeconds: Int { 30 * 86_400 }
 
     let host: any AdminHost
 
@@ -36,9 +35,10 @@ struct AppRoutes {
 
     func rotateSecret(_ id: ByteString, _ fields: JSONValue) throws -> Members {
         guard let overlap = fields["overlap_seconds"].map(\.integer) ?? Self.defaultOverlapSeconds,
-            (0...Self.maxOverlapSeconds).contains(overlap)
+            (0...AppDefinition.maxOverlapSeconds).contains(overlap)
         else {
-            throw Refusal("The field \"overlap_seconds\" must be a whole number from 0 to \(Self.maxOverlapSeconds).")
+            throw Refusal(
+                "The field \"overlap_seconds\" must be a whole number from 0 to \(AppDefinition.maxOverlapSeconds).")
         }
         let end = overlap == 0 ? nil : WallClock.unixSeconds + overlap
         return try save(explaining { try AppDefinition(json: storedDefinition(id)).rotated(keepingOldUntil: end) })

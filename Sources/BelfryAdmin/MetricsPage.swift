@@ -15,7 +15,7 @@ struct MetricsPage {
             page.add(.connected, app.counters.connected, app: app.settings.id)
             for counter in Counter.allCases { page.add(counter.metric, app.counters[counter], app: app.settings.id) }
         }
-        for (series, value) in host.telemetry.series(ofApps: { apps.app(id: $0.slice) != nil }) {
+        for (series, value) in host.telemetry.keepSeries(where: apps.has) {
             page.add(series.metric, value, app: series.app, label: series.label)
         }
         for (metric, value) in gauges.values { page.add(metric, value) }
@@ -23,5 +23,18 @@ struct MetricsPage {
         page.add(.residentBytes, Process.residentBytes)
         page.add(.cpuTime, Process.cpuTime / .seconds(1))
         return HTTPResponse(.ok, contentType: "text/plain; version=0.0.4; charset=utf-8", body: page.text)
+    }
+}
+
+extension AppRegistry {
+    /// Whether what the series measures still exists. A gauge would otherwise stay at its last value for ever.
+    package func has(_ series: Telemetry.Series) -> Bool {
+        guard let id = series.app else { return true }
+        guard let settings = app(id: id.slice)?.settings else { return false }
+        return switch series.metric {
+        case .waitingWebhooks: !settings.webhooks.isEmpty
+        case .openPublishes, .devices: settings.push != nil
+        default: true
+        }
     }
 }

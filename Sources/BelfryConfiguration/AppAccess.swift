@@ -4,7 +4,7 @@ import BelfryCore
 /// The server and app that a command talks to. Without flags, they are those that `serve` would have here.
 package struct AppAccess: Sendable {
     private static let urlFlag = Flag("--url", "URL", summary: "A server elsewhere, such as https://example.com")
-    private static let appFlag = Flag("--app", "ID", summary: "Which app, if several are configured")
+    private static let appFlag = Flag("--app", "ID", summary: "Which app, if there are several")
 
     package static let flags = [urlFlag, appFlag] + Flag.settings("host", "port", "data_dir", "ca_file")
     package static let notes = """
@@ -35,16 +35,22 @@ package struct AppAccess: Sendable {
 
     private static func url(of server: ServerSettings) throws(ConfigurationError) -> String {
         guard server.port != 0 else { throw ConfigurationError("the port is 0; give the server's own with --port") }
-        let bare = server.host.filter { $0 != "[" && $0 != "]" }
-        // Belfry's IPv6 wildcard serves IPv4 too.
-        let host = ["0.0.0.0", "::"].contains(bare) ? "127.0.0.1" : bare.contains(":") ? "[\(bare)]" : bare
-        return "http\(server.tlsCertificatePath == nil ? "" : "s")://\(host):\(server.port)\(server.pathPrefix)"
+        let scheme = server.tlsCertificatePath == nil ? "http" : "https"
+        return "\(scheme)://\(server.host.dialable):\(server.port)\(server.pathPrefix)"
     }
 
     private static func app(withID id: ByteString?, in configuration: Configuration) throws(ConfigurationError)
         -> AppSettings
     {
-        let apps = configuration.apps
+        var apps = configuration.apps
+        if let app = apps.first(where: { $0.id == id }) { return app }
+        do {
+            let stored = try AppDefinition.stored(in: configuration.server.dataDirectory).map(\.settings)
+            apps += stored.filter { app in !configuration.apps.contains { $0.id == app.id } }
+        } catch {
+            // Someone who may read the config file need not be allowed to read the database.
+            guard id == nil, !apps.isEmpty else { throw error }
+        }
         guard !apps.isEmpty else {
             throw ConfigurationError(
                 "found no app in \(configuration.server.dataDirectory); run this where belfry serve runs, give its "
@@ -52,7 +58,16 @@ package struct AppAccess: Sendable {
         }
         if let app = apps.first(where: { id == nil ? apps.count == 1 : $0.id == id }) { return app }
         let choices = (apps.prefix(10).map(\.id.description) + (apps.count > 10 ? ["another"] : [])).listed(with: "or")
-        let problem = id.map { "no app has the id \($0.description.quoted)" } ?? "several apps are configured"
+        let problem = id.map { "no app has the id \($0.description.quoted)" } ?? "there are several apps"
         throw ConfigurationError("\(problem); give --app with \(choices)")
+    }
+}
+
+extension String {
+    /// The host in a URL that reaches a server which listens on this one.
+    var dialable: String {
+        let bare = filter { $0 != "[" && $0 != "]" }
+        // Belfry's IPv6 wildcard serves IPv4 too.
+        return ["0.0.0.0", "::"].contains(bare) ? "127.0.0.1" : bare.contains(":") ? "[\(bare)]" : bare
     }
 }

@@ -2,9 +2,12 @@ import BelfryBroker
 import BelfryCore
 import BelfryCrypto
 import BelfryJSON
+import BelfryStorage
 
 /// An app that is managed at run time, as the same JSON object that the config file would have.
 package struct AppDefinition: Sendable {
+    package static var maxOverlapSeconds: Int { 30 * 86_400 }
+
     package let json: Bytes
     package let settings: AppSettings
 
@@ -35,6 +38,13 @@ package struct AppDefinition: Sendable {
             json.add("previous_secret_until", unixSeconds)
         }
         return try changed(by: Self.value(of: patch))
+    }
+
+    /// Those in a data folder's database, whether or not a server is using it.
+    static func stored(in folder: String) throws(ConfigurationError) -> [AppDefinition] {
+        do { return try Storage.apps(in: folder).compactMap { try? AppDefinition(json: $0.definition) } } catch {
+            throw ConfigurationError(error.description)
+        }
     }
 
     static var newCredentials: Bytes {

@@ -4,7 +4,7 @@ import BelfryCore
 /// Everything the server needs to start. Flags beat variables, which beat the file, which beats what is imported.
 package struct Configuration: Equatable, Sendable {
     package var server: ServerSettings
-    /// At least one, unless none may be created, and no two with the same id or key.
+    /// No two have the same id or key. There may be none if none may be created, or the database has some.
     package var apps: [AppSettings] = []
     /// What looks like a mistake but does not prevent serving, one line each.
     package var warnings: [String]
@@ -17,7 +17,7 @@ package struct Configuration: Equatable, Sendable {
     private(set) var appOrigins: [[String: String]] = []
 
     /// This reads files. Only for serving may it create the first app, and then an obstacle is an error. A server that is
-    /// running gives the host that it is bound to.
+    /// running gives the host that it is bound to, and gets no new app.
     package init(_ invocation: Invocation, createsApp: Bool = true, boundHost: String? = nil) throws(ConfigurationError)
     {
         let environment = try Environment(invocation)
@@ -51,10 +51,11 @@ package struct Configuration: Equatable, Sendable {
                 inheritsSockets: invocation.environment["LISTEN_FDS"] != nil))
         if createsApp, let obstacle = obstacles.first { throw ConfigurationError(obstacle) }
 
-        if declared.isEmpty {
-            // Last of all, so that a start that is refused leaves nothing behind.
-            guard case (let origin, var app)? = try GeneratedApp.load(in: server.dataDirectory, creating: createsApp)
-            else { return }
+        // Last of all, so that a start that is refused leaves nothing behind.
+        if declared.isEmpty,
+            case (let origin, var app)? = try GeneratedApp.load(
+                in: server.dataDirectory, creating: createsApp && boundHost == nil)
+        {
             try variables.apply(to: &app)
             (generatedApp, declared) = (origin, [app])
         } else if variablesApp == nil, imported.apps.isEmpty {

@@ -1,4 +1,5 @@
 import BelfryCore
+import BelfryJSON
 import BelfrySystem
 
 /// The app that Belfry makes up when none is configured, and keeps for later starts.
@@ -6,13 +7,16 @@ package struct GeneratedApp: Equatable, Sendable {
     package let path: String
     /// Whether this start created it.
     package let isNew: Bool
+    /// The file's object, as strict JSON.
+    package let definition: Bytes
 
     static func load(in folder: String, creating: Bool) throws(ConfigurationError) -> (GeneratedApp, DeclaredApp)? {
         let path = folder + (folder.hasSuffix("/") ? "" : "/") + "app.json"
         var isNew = false
         var contents = try read(path)
         if contents == nil {
-            guard creating else { return nil }
+            // A restored backup has it among the stored apps.
+            guard creating, try AppDefinition.stored(in: folder).isEmpty else { return nil }
             isNew = try create(path, in: folder)
             contents = try read(path)
         }
@@ -21,7 +25,7 @@ package struct GeneratedApp: Equatable, Sendable {
             let file = try HandWrittenFile(path: path, contents: contents)
             let app = try SettingsFile.app(from: file.root, in: file)
             try app.checkCredentials()
-            return (GeneratedApp(path: path, isNew: isNew), app)
+            return (GeneratedApp(path: path, isNew: isNew, definition: file.root.compactText), app)
         } catch {
             // Replacing it would lock out every client and backend that has the old credentials.
             throw ConfigurationError("\(error) (repair the file, or delete it to get new credentials)")

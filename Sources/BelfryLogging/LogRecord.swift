@@ -56,7 +56,7 @@ package struct LogRecord {
                 }
             }
         }
-        line.append(.lineFeed)
-        return line
+        // JSON leaves some characters alone at which a log viewer may break the line.
+        return line[...].text.harmless.utf8 + [.lineFeed]
     }
 }

@@ -67,6 +67,8 @@ final class PolicyKeeper: Sendable {
 
     /// Waits until every worker has it.
     private func publish(_ policy: Policy) {
+        // A new app must not inherit the counts of a deleted one with its id.
+        telemetry.keepSeries(where: apps.has)
         current.withLock { $0 = policy }
         node.directory.setLimits(policy.memory)
         let (behind, done) = (UsageCount(), try? Doorbell())
@@ -91,44 +93,42 @@ extension PolicyKeeper: AdminHost {
     func save(_ app: AppDefinition) throws(HTTPError) {
         let row = (id: app.settings.id, definition: app.json)
         try change { old in
-            // Checked in last place, so that in a clash it is this app that has the problem.
-            let others = old.stored.filter { $0.id != row.id }
-            if let last = AppCatalog(configured: old.configured, stored: others + [row]).entries.last,
-                last.id == row.id, let problem = last.problem
-            {
-                throw HTTPError(last.settings == nil ? .conflict : .badRequest, problem)
-            }
-            try courier.perform { outbox in try outbox.storage.transaction { try outbox.storage.apps.save(row) } }
-            return others.count == old.stored.count ? others + [row] : old.stored.map { $0.id == row.id ? row : $0 }
+            try old.catalog.checkBeforeStoring(row)
+            let new = try old.storing(old.catalog.stored(with: row))
+            try write { try $0.apps.save(row) }
+            try apply(new)
         }
         node.log.info("saved an app", ["app": row.id])
     }
 
     func deleteApp(id: ByteString) throws(HTTPError) {
-        var instance: String?
         try change { old in
-            instance = old.entries.last { $0.id == id }?.settings?.push?.instanceID
-            try courier.perform { outbox in try outbox.storage.transaction { try outbox.storage.apps.delete(id: id) } }
-            return old.stored.filter { $0.id != id }
+            let new = try old.storing(old.catalog.stored.filter { $0.id != id })
+            try write { try $0.apps.delete(id: id) }
+            try apply(new)
+            // Only now has the instance stopped sending.
+            for instance in old.catalog.instanceIDs.subtracting(new.catalog.instanceIDs) {
+                try write { try Push.erase(instance: instance, in: $0) }
+            }
         }
         node.log.info("deleted an app", ["app": id])
-        guard let instance else { return }
-        courier.transact {
-            try Push.erase(instance: instance, in: $0.storage)
-        } completion: { _ in
+    }
+
+    private func change(_ body: (Policy) throws -> Void) throws(HTTPError) {
+        do { try changing.withLock { _ in try body(policy) } } catch {
+            throw error as? HTTPError ?? HTTPError(.serviceUnavailable, "\(error)")
         }
     }
 
-    /// The body writes to the database, and returns the stored apps as they then are.
-    private func change(_ body: (AppCatalog) throws -> [AppTable.Row]) throws(HTTPError) {
-        do {
-            try changing.withLock { _ in
-                let old = policy
-                let catalog = AppCatalog(configured: old.catalog.configured, stored: try body(old.catalog))
-                try apply(Policy(settings: old.settings, catalog: catalog, replacing: old))
-            }
-        } catch {
-            throw error as? HTTPError ?? HTTPError(.serviceUnavailable, "\(error)")
-        }
+    private func write(_ work: @escaping @Sendable (Storage) throws -> Void) throws(OutboundError) {
+        try courier.perform { outbox in try outbox.storage.transaction { try work(outbox.storage) } }
+    }
+}
+
+extension Policy {
+    /// This can fail, so it comes before the database is changed.
+    fileprivate func storing(_ rows: [AppTable.Row]) throws(PushSetupError) -> Policy {
+        try Policy(
+            settings: settings, catalog: AppCatalog(configured: catalog.configured, stored: rows), replacing: self)
     }
 }

@@ -68,6 +68,7 @@ package final class Server {
         } catch {
             throw StartupError(description: "cannot start \(settings.workers) workers: \(error)")
         }
+        if let port = adminAddresses.first?.port { AdminPortNote(settings).write(port) }
     }
 
     /// Does the chores that no worker may wait for. Call it every `tickInterval`.
@@ -90,7 +91,8 @@ package final class Server {
             let configuration = try load()
             // An emptied file is far more often an accident than a wish to turn every client out.
             let keepsAnApp = configuration.apps.contains { policy.apps.app(id: $0.id.slice) != nil }
-            guard keepsAnApp || configuration.generatedApp == nil else {
+            let declaresApps = !configuration.apps.isEmpty && configuration.generatedApp == nil
+            guard keepsAnApp || declaresApps || policy.catalog.configured.isEmpty else {
                 return log.error("kept the old settings", ["error": "the new ones have no app"])
             }
             let (settings, ignored) = policy.settings.reloaded(from: configuration.server)
@@ -125,6 +127,7 @@ package final class Server {
         if node.publishers.count == 0 { savedState.save(node.directory, apps: policy.apps) }
         wait(atLeast: Self.minDrainTime) { node.fallbackSessions.count == 0 && node.undrained.count == 0 }
         keeper.courier.stop()
+        AdminPortNote(policy.settings).remove()
     }
 }
 

@@ -10,13 +10,18 @@ final class SQLiteConnection {
     init(path: String, isReadOnly: Bool = false) throws(StorageError) {
         var handle: OpaquePointer?
         let access = isReadOnly ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE
-        let status = sqlite3_open_v2(path, &handle, access | SQLITE_OPEN_NOMUTEX, nil)
+        let status = sqlite3_open_v2(Self.literal(path), &handle, access | SQLITE_OPEN_NOMUTEX, nil)
         guard status == SQLITE_OK, let handle else {
             sqlite3_close(handle)
             throw StorageError(status: status)
         }
         self.handle = handle
+        // A reader in another process must wait while the server recovers or removes its log.
+        if isReadOnly { sqlite3_busy_timeout(handle, 5000) }
     }
+
+    /// SQLite would read a relative path that starts with "file:" as a URI.
+    static func literal(_ path: String) -> String { path.hasPrefix("/") ? path : "./" + path }
 
     /// SQLite puts the close off until the last statement is finalized.
     deinit { sqlite3_close_v2(handle) }

@@ -106,6 +106,8 @@ enum Schema {
         """,
     ]
 
+    static var firstWithApps: Int { 3 }
+
     /// Refuses a version that this build does not know.
     static func version(of connection: SQLiteConnection) throws(StorageError) -> Int {
         let version = try connection.integer("PRAGMA user_version") ?? 0

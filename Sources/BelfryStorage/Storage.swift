@@ -13,17 +13,33 @@ package final class Storage {
     package var apps: AppTable { AppTable(connection: connection) }
     package var instances: InstanceTable { InstanceTable(connection: connection) }
 
-    package static func exists(in folder: String) -> Bool { Files.exists(folder + "/belfry.db") }
+    static var fileName: String { "belfry.db" }
+
+    static func path(in folder: String) -> String { folder + "/" + fileName }
+
+    package static func exists(in folder: String) -> Bool { Files.exists(path(in: folder)) }
+
+    /// This takes no lock and changes nothing, so it works beside a running server.
+    package static func apps(in folder: String) throws(StorageError) -> [AppTable.Row] {
+        guard exists(in: folder) else { return [] }
+        do {
+            let connection = try SQLiteConnection(path: path(in: folder), isReadOnly: true)
+            return try Schema.version(of: connection) < Schema.firstWithApps
+                ? [] : AppTable(connection: connection).all()
+        } catch {
+            throw StorageError("cannot open \(path(in: folder)): \(error)")
+        }
+    }
 
     /// Opens the folder's database, and creates or migrates it as needed.
     package init(folder: String) throws(StorageError) {
-        // SQLite would read a relative path that starts with "file:" as a URI.
-        let path = (folder.hasPrefix("/") ? "" : "./") + folder + "/belfry.db"
+        let path = Self.path(in: folder)
         do throws(StorageError) {
             lock = try Self.claim(folder, creating: path)
             // A connection that can write would checkpoint the file as it closed, even after a refusal.
             let version = try Schema.version(of: SQLiteConnection(path: path, isReadOnly: true))
             connection = try SQLiteConnection(path: path)
+            try Backup.unmark(connection)
             try connection.execute(
                 script: """
                     PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;

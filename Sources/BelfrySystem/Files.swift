@@ -20,6 +20,19 @@ package enum Files {
         return access(path + "/.", W_OK | X_OK) == 0
     }
 
+    /// Nil if nothing has this name. A link is not followed.
+    package static func isRegular(_ path: String) -> Bool? {
+        var status = stat()
+        return lstat(path, &status) == 0 ? status.st_mode & S_IFMT == S_IFREG : nil
+    }
+
+    /// Whether both paths lead to one file or folder.
+    package static func areSame(_ left: String, _ right: String) -> Bool {
+        var (one, other) = (stat(), stat())
+        return stat(left, &one) == 0 && stat(right, &other) == 0
+            && (one.st_dev, one.st_ino) == (other.st_dev, other.st_ino)
+    }
+
     /// Creates a folder that only its owner can enter, and any missing parents.
     package static func createPrivateFolder(_ path: String) throws(SystemError) {
         var parent = path.hasPrefix("/") ? "/" : ""
@@ -38,20 +51,19 @@ package enum Files {
     /// Creates a file that only its owner can read. It appears whole or not at all.
     package static func createPrivateFile(_ path: String, contents: Bytes, replacing: Bool = false) throws(SystemError)
     {
-        let draft = "\(path).\(UInt32.random(in: 0 ... .max)).tmp"
-        let file = Descriptor(rawValue: try systemCall { open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600) })
-        defer {
-            file.close()
-            unlink(draft)
-        }
-        try file.writeAll(contents)
-        try systemCall { fsync(file.rawValue) }
-        try systemCall { replacing ? rename(draft, path) : link(draft, path) }
+        let draft = try Draft(of: path)
+        try draft.file.writeAll(contents)
+        try draft.publish(replacing: replacing)
     }
 
     /// Not even a power cut brings the file back.
     package static func removeForGood(_ path: String, from folder: String) throws(SystemError) {
         try systemCall { unlink(path) }
+        try sync(folder: folder)
+    }
+
+    /// Puts the changes to a folder's names on disk.
+    package static func sync(folder: String) throws(SystemError) {
         let folder = Descriptor(rawValue: try systemCall { open(folder, O_RDONLY | O_CLOEXEC) })
         defer { folder.close() }
         try systemCall { fsync(folder.rawValue) }

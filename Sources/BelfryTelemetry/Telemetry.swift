@@ -29,10 +29,10 @@ package final class Telemetry: Sendable {
         values.withLock { $0[Series(metric: metric, app: app, label: "")] = value }
     }
 
-    /// Forgets the series of apps that are gone.
-    package func series(ofApps exists: (ByteString) -> Bool) -> [Series: Int] {
-        let all = values.withLock { $0 }
-        let gone = all.keys.filter { $0.app.map(exists) == false }
+    /// Forgets the others, and returns these.
+    @discardableResult
+    package func keepSeries(where isCurrent: (Series) -> Bool) -> [Series: Int] {
+        let gone = values.withLock { $0 }.keys.filter { !isCurrent($0) }
         return values.withLock { values in
             for series in gone { values[series] = nil }
             return values

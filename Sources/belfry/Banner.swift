@@ -46,7 +46,7 @@ struct Banner {
     private func describe(_ app: AppSettings) -> [String] {
         guard let address = addresses.first else { return [] }
         let authority = address.authority
-        var secret = "as configured"
+        var secret = configuration.apps.contains(app) ? "as configured" : "see belfry apps show \(app.id)"
         if let generated = configuration.generatedApp, app.id == configuration.apps.first?.id {
             secret = showsSecrets ? app.secret.description : "in \(generated.path)"
         }

@@ -14,6 +14,15 @@ extension Command {
         .pushSend,
         .pushStatus,
         .pushDevices,
+        .appsList,
+        .appsCreate,
+        .appsShow,
+        .appsUpdate,
+        .appsRotate,
+        .appsDelete,
+        .backup,
         .demo,
+        .completions,
+        .manual,
     ]
 }

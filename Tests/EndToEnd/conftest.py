@@ -6,7 +6,9 @@ from dataclasses import asdict
 import pytest
 
 from support import browser, sdk
+from support.admin import Admin
 from support.credentials import Credentials
+from support.endpoint import Endpoint
 from support.server import Launcher
 
 
@@ -15,6 +17,26 @@ def belfry(tmp_path):
     """Starts servers for this test alone. Each must exit with 0 when the test is over."""
     with Launcher(tmp_path) as launcher:
         yield launcher
+
+
+@pytest.fixture
+def admin(belfry, monkeypatch):
+    """The admin port of a server with one configured app, whose webhooks report leaves at once."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    return Admin(belfry.serve_app(webhook_leave_seconds=0).server)
+
+
+@pytest.fixture
+def endpoints(monkeypatch):
+    """Starts backends that receive webhooks."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with contextlib.ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Endpoint(**options))
+
+
+@pytest.fixture
+def endpoint(endpoints):
+    return endpoints()
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,4 @@
 import json
-import signal
 from dataclasses import asdict, replace
 
 import pytest
@@ -20,17 +19,11 @@ def server(belfry, monkeypatch):
     return belfry.serve([asdict(ONE), asdict(TWO)])
 
 
-def hang_up(server, outcome):
-    count = server.log.count(outcome)
-    server.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: server.log.count(outcome) > count)
-
-
 def reload(server, first=None, *, apps=None, outcome=RELOADED, **settings):
     """Changes the settings of the first app, or else replaces the list of apps."""
     apps = apps or [asdict(ONE) | (first or {}), asdict(TWO)]
     server.config.write_text(json.dumps({"port": 0, "workers": 4, "apps": apps, **settings}))
-    hang_up(server, outcome)
+    server.reload(outcome)
 
 
 def test_a_reload_keeps_clients_rosters_histories_and_cached_events(server):
@@ -140,7 +133,7 @@ def test_a_setting_that_needs_a_restart_is_named_and_the_rest_applied(server):
 def test_a_bad_file_is_reported_and_ignored(server, text, reason):
     client = server.app(ONE).subscriber("news")
     server.config.write_text(text) if text else server.config.unlink()
-    hang_up(server, KEPT)
+    server.reload(KEPT)
     assert reason in server.log
     assert client.pending() == []
     reload(server, {"enabled": False})
@@ -150,7 +143,7 @@ def test_a_bad_file_is_reported_and_ignored(server, text, reason):
 def test_a_file_that_has_lost_its_apps_does_not_turn_everyone_out(server):
     client = server.app(ONE).subscriber("news")
     server.config.write_text('{"port": 0, "workers": 4}')
-    hang_up(server, KEPT)
+    server.reload(KEPT)
     assert client.pending() == []
 
 

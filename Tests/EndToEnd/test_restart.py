@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 import signal
 import socket
 import stat
@@ -130,8 +131,9 @@ def test_a_file_from_a_newer_version_stops_the_start_and_stays(belfry, saved):
 
 
 def test_a_folder_that_cannot_be_written_is_reported_and_the_exit_is_clean(belfry, saved):
-    app = belfry.serve_app(admin_token="needs no file")
+    app = belfry.serve_app()
     app.visit("news")
+    shutil.rmtree(saved.parent)
     saved.parent.write_text("not a folder")
     app.server.stop()
     assert "cannot save histories" in app.server.log

@@ -12,23 +12,10 @@ from pathlib import Path
 import pytest
 
 from support import sdk
-from support.endpoint import Endpoint
 from support.waiting import wait_until
 
 ROOM = "presence-room"
 ANN, BOB = {"user_id": "ann"}, {"user_id": "bob"}
-
-
-@pytest.fixture
-def endpoints(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with contextlib.ExitStack() as stack:
-        yield lambda **options: stack.enter_context(Endpoint(**options))
-
-
-@pytest.fixture
-def endpoint(endpoints):
-    return endpoints()
 
 
 @pytest.fixture

@@ -23,12 +23,14 @@ final class HTTPPool: Sendable {
 
     init(origin: Origin, timeout: Duration) { (self.origin, self.timeout) = (origin, timeout) }
 
-    /// A POST if there is a body, and otherwise a GET. Returns the body of a successful response.
-    func request(_ target: String, headers: [String: String] = [:], body: Bytes?) async throws(BelfryError) -> ByteSlice
+    /// Without a method, a POST if there is a body and otherwise a GET. Returns the body of a successful response.
+    func request(_ target: String, method: String? = nil, headers: [String: String] = [:], body: Bytes?)
+        async throws(BelfryError) -> ByteSlice
     {
+        let method = method ?? (body == nil ? "GET" : "POST")
         // The wait for a turn counts too. Those ahead have earlier deadlines, so it cannot outlast this one.
         let deadline = Instant.now + timeout
-        var lines = ["\(body == nil ? "GET" : "POST") \(target) HTTP/1.1", "Host: \(origin.url.authority)"]
+        var lines = ["\(method) \(target) HTTP/1.1", "Host: \(origin.url.authority)"]
         lines += headers.map { "\($0): \($1)" } + (body.map { ["Content-Length: \($0.count)"] } ?? [])
         let request = Bytes((lines + ["", ""]).joined(separator: "\r\n").utf8) + (body ?? [])
 

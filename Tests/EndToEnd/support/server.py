@@ -18,7 +18,7 @@ from support import http
 from support.app import App
 from support.credentials import Credentials
 from support.stream import Stream
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, wait_until
 
 DEFAULT_BINARY = Path(__file__).parents[3] / ".build/release/belfry"
 BINARY = Path(os.environ.get("BELFRY_BINARY", DEFAULT_BINARY)).resolve()
@@ -28,12 +28,13 @@ BANNER = re.compile(r"Belfry (\S+) is listening on (https?)://(\S+):(\d+)")
 class Server:
     def __init__(self, directory, arguments, variables, terminal, wrapper, options):
         self.printed = ""
+        self.working_directory = options["cwd"]
         self._streams = []
         self._log = directory / "stderr.log"
         self._stdout, child_stdout = pty.openpty() if terminal else os.pipe()
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*wrapper, BINARY, *arguments],
+                [*wrapper, options.pop("binary"), *arguments],
                 env=environment(variables),
                 stdin=subprocess.DEVNULL,
                 stdout=child_stdout,
@@ -53,6 +54,17 @@ class Server:
         assert banner, self.printed
         self.version, self.scheme, self.host = banner.group(1, 2, 3)
         self.port = int(banner[4])
+
+    def wait_for_banner(self, pattern):
+        while not (match := re.search(pattern, self.printed)):
+            assert self._read_stdout(), self.printed
+        return match
+
+    def reload(self, outcome="reloaded the settings"):
+        """Sends SIGHUP, and waits until the log tells of this outcome."""
+        count = self.log.count(outcome)
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: self.log.count(outcome) > count)
 
     def app(self, credentials):
         return App(self, credentials)
@@ -115,17 +127,18 @@ class Server:
 class Launcher(contextlib.ExitStack):
     """Runs Belfry in one working directory, and on exit stops every server that it started."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, binary=BINARY):
         super().__init__()
         self.directory = directory
+        self.binary = binary
 
-    def run(self, *arguments, variables=None, wrapper=(), **options):
+    def run(self, *arguments, variables=None, wrapper=(), input="", **options):
         """Runs a command that ends by itself."""
         return subprocess.run(
-            [*wrapper, BINARY, *arguments],
+            [*wrapper, self.binary, *arguments],
             cwd=self.directory,
             env=environment(variables),
-            stdin=subprocess.DEVNULL,
+            input=input,
             capture_output=True,
             text=True,
             timeout=PATIENCE,
@@ -134,7 +147,7 @@ class Launcher(contextlib.ExitStack):
 
     def start(self, *arguments, variables=None, terminal=False, wrapper=(), **options):
         """Starts a server with exactly this command line. `options` go to `Popen`."""
-        options["cwd"] = self.directory
+        options |= {"cwd": self.directory, "binary": self.binary}
         server = Server(self._scratch(), arguments, variables, terminal, wrapper, options)
         self.callback(server.stop)
         server.wait_until_listening()

@@ -1,0 +1,54 @@
+import BelfrySystem
+
+/// A copy of the database as it was at one moment. Taking it does not hold up a server's writes.
+package enum Backup {
+    /// The `application_id` that tells a backup from any other database: "BELF".
+    private static var mark: Int { 0x4245_4c46 }
+
+    /// Replaces no file but an earlier backup. The app, if any, is stored in the copy alone.
+    package static func write(of folder: String, adding app: AppTable.Row?, to path: String) throws {
+        guard app != nil || Storage.exists(in: folder) else {
+            throw StorageError("\(folder) has no database and no generated app")
+        }
+        let name = path.split(separator: "/").last ?? ""
+        let parent = path.dropLast(name.count) + "."
+        let reserved = ["", "-wal", "-shm", "-journal"].map { Storage.fileName + $0 }
+        guard !reserved.contains(String(name)) || !Files.areSame(String(parent), folder) else {
+            throw StorageError("that name belongs to the live database")
+        }
+        let isRegular = Files.isRegular(path)
+        guard isRegular.map({ $0 && isBackup(path) }) ?? true else {
+            throw StorageError("it exists, and is not a backup")
+        }
+
+        let draft = try Draft(of: path)
+        if Storage.exists(in: folder) {
+            try SQLiteConnection(path: Storage.path(in: folder), isReadOnly: true)
+                .execute("VACUUM INTO ?", SQLiteConnection.literal(draft.path))
+        }
+        try complete(SQLiteConnection(path: draft.path), adding: app)
+        try draft.publish(replacing: isRegular != nil)
+        try Files.sync(folder: String(parent))
+    }
+
+    /// A backup that a server has taken over is a live database, which no later backup may replace.
+    static func unmark(_ connection: SQLiteConnection) throws(StorageError) {
+        if try isMarked(connection) { try connection.execute(script: "PRAGMA application_id = 0") }
+    }
+
+    private static func complete(_ copy: SQLiteConnection, adding app: AppTable.Row?) throws(StorageError) {
+        if let app {
+            try Schema.migrate(copy, from: Schema.version(of: copy))
+            try AppTable(connection: copy).save(app)
+        }
+        try copy.execute(script: "PRAGMA application_id = \(mark)")
+    }
+
+    private static func isBackup(_ path: String) -> Bool {
+        (try? isMarked(SQLiteConnection(path: path, isReadOnly: true))) == true
+    }
+
+    private static func isMarked(_ connection: SQLiteConnection) throws(StorageError) -> Bool {
+        try connection.integer("PRAGMA application_id") == mark
+    }
+}

@@ -1,0 +1,21 @@
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryStorage
+
+extension Command {
+    static let backup = Command(
+        name: "backup", synopsis: "FILE", summary: "Copy the apps, devices and queues, even while serving",
+        flags: Flag.settings("data_dir"),
+        notes: """
+            FILE holds secrets, so only its owner can read it. It replaces no file but an earlier backup.
+            To restore it, put it in an empty data folder as belfry.db.
+            """
+    ) { invocation in
+        let (configuration, path) = (try Configuration(invocation, createsApp: false), invocation.operands[0])
+        let generated = configuration.generatedApp.map { (id: configuration.apps[0].id, definition: $0.definition) }
+        do { try Backup.write(of: configuration.server.dataDirectory, adding: generated, to: path) } catch {
+            throw Failure("cannot back up to \(path): \(error)")
+        }
+    }
+}
