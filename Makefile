@@ -1,11 +1,14 @@
 BINARY := .build/release/belfry
 VENV := .build/venv
 BUN := .build/bun/bin/bun
+PROMTOOL := .build/promtool
+PREFIX ?= /usr/local
 END_TO_END := Tests/EndToEnd
 
 SWIFT_FLAGS := -Xswiftc -warnings-as-errors
 SWIFT_SOURCES := $(wildcard Package.swift Sources Tests Benchmarks)
 SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find $(wildcard Tests Benchmarks) -name '*.sh')
+SHELL_SOURCES += $(shell find Packaging -type f -perm -u+x)
 
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/pycache
 export RUFF_CACHE_DIR := $(CURDIR)/.build/ruff-cache
@@ -14,7 +17,7 @@ RUFF := $(VENV)/bin/ruff --config $(END_TO_END)/pyproject.toml
 # Only Debian's own build of node looks for Debian's modules by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix Web Tests/Web
 
-.PHONY: build build-bench bench bench-push run test test-unit test-web test-end-to-end conformance lint format clean build-packages
+.PHONY: build build-bench bench bench-push run package install test test-unit test-web test-end-to-end conformance lint format clean build-packages
 
 # SwiftPM and apt each hold a lock, so targets take turns.
 .NOTPARALLEL:
@@ -29,6 +32,16 @@ build-bench: build-packages
 run: build
 	exec $(BINARY) serve $(ARGS)
 
+# A .deb and a tarball.
+package: build
+	@scripts/require-packages binutils dpkg-dev
+	Packaging/build $(BINARY) .build/packages
+
+# make && sudo make install. It builds only if there is no binary, since root's PATH seldom has Swift.
+install:
+	@test -e $(BINARY) || $(MAKE) build
+	Packaging/install $(BINARY) "$(PREFIX)" "$(DESTDIR)$(PREFIX)"
+
 test: test-unit test-web test-end-to-end
 
 test-unit: build-packages
@@ -39,8 +52,9 @@ test-web:
 	node --test Tests/Web/*.test.js
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
-test-end-to-end: build build-bench $(VENV)/installed
+test-end-to-end: build build-bench $(VENV)/installed $(PROMTOOL)
 	@scripts/require-packages chromium git nginx openssl valgrind
+	@scripts/require-packages binutils dpkg-dev fish mandoc systemd zsh
 	$(VENV)/bin/pytest $(END_TO_END) $(PYTEST_ARGS)
 
 # The Autobahn suite, against Belfry's WebSocket transport. It takes several minutes, so CI leaves it out.
@@ -85,6 +99,9 @@ $(VENV)/installed: $(END_TO_END)/requirements.txt
 	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
+
+$(PROMTOOL):
+	scripts/unpack-promtool $@
 
 $(BUN):
 	@command -v micromamba >/dev/null || { \
