@@ -2,6 +2,7 @@ import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
 import BelfryPush
+import BelfryStorage
 import BelfrySystem
 import BelfryTLS
 
@@ -15,8 +16,8 @@ package struct Preflight {
 
     package init(_ configuration: Configuration) {
         let (server, apps) = (configuration.server, configuration.apps)
-        let count =
-            apps.isEmpty ? "no app, so the first start creates one" : "\(apps.count) app\(apps.count == 1 ? "" : "s")"
+        let number = apps.isEmpty ? (try? Storage.apps(in: server.dataDirectory).count) ?? 0 : apps.count
+        let count = number == 0 ? "no app, so the first start creates one" : "\(number) app\(number == 1 ? "" : "s")"
         results = [(.ok, "settings: \(count)")]
         results += configuration.obstacles.map { (.error, $0) } + configuration.warnings.map { (.warning, $0) }
         for (name, host) in [("host", server.host), ("admin_host", server.adminHost)] {

@@ -65,6 +65,7 @@ def test_the_generated_app_alone_is_restored_and_gets_no_sibling(belfry):
     [(app_id, app)] = admin.apps().items()
     assert (app_id, app["definition"]["client_events"]) == ("1", True)
     assert not (belfry.directory / "restored/app.json").exists()
+    assert "1 app" in succeeded(belfry.run("check", "--data-dir=restored"))
     client = admin.server.app(credentials).subscriber("news")
     succeeded(
         belfry.run("trigger", "news", "a", "--data-dir=restored", f"--port={admin.server.port}")
