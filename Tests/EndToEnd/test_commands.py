@@ -184,6 +184,7 @@ def test_every_command_has_help_and_is_documented(belfry):
         assert page.startswith(f"Usage: belfry {name} ")
         assert max(map(len, page.splitlines())) <= 120
         assert f"`belfry {name}" in manual
-        # The flags of `serve` are the settings, which have their own page.
-        flags = [] if name == "serve" else re.findall(r"^  (--[a-z-]+)", page, re.MULTILINE)
+        # The flags of these are the settings, which have their own page.
+        takes_settings = name in ["serve", "check", "config"]
+        flags = [] if takes_settings else re.findall(r"^  (--[a-z-]+)", page, re.MULTILINE)
         assert [flag for flag in flags if f"`{flag}" not in manual] == []
