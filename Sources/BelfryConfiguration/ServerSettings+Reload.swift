@@ -9,7 +9,10 @@ extension ServerSettings {
 
     /// What a running server can take from new settings, and the names of the changes that it cannot.
     package func reloaded(from new: ServerSettings) -> (settings: ServerSettings, ignored: [String]) {
-        let fixed = Self.table.filter { Self.namesFixedAtStart.contains($0.name) }
+        // No limit may be safe at the new admin_host, but the port is still at the old one.
+        let wouldOpenConsole = new.adminHost != adminHost && new.adminNetworks.isEmpty
+        let names = Self.namesFixedAtStart + (wouldOpenConsole ? ["admin_networks"] : [])
+        let fixed = Self.table.filter { names.contains($0.name) }
         return (
             fixed.reduce(into: new) { $1.copy(self, &$0) }, fixed.filter { $0.show(self) != $0.show(new) }.map(\.name)
         )

@@ -92,6 +92,16 @@ def test_admin_networks_guard_all_but_the_metrics(belfry):
     assert admin.call("GET", "/metrics", source="127.0.0.3").status == 200
 
 
+def test_a_reload_does_not_open_a_port_that_has_yet_to_move(belfry):
+    path, settings = belfry.directory / "belfry.json", {"port": 0, "apps": [asdict(ONE)]}
+    path.write_text(json.dumps(settings | {"admin_host": OWN_HOST, "admin_networks": "127.0.0.2"}))
+    admin = Admin(belfry.start("--config", "belfry.json"))
+    for host, status in [("127.0.0.1", 403), (OWN_HOST, 200)]:
+        path.write_text(json.dumps(settings | {"admin_host": host}))
+        admin.server.reload()
+        assert admin.call("GET", "/api/apps", source="127.0.0.3").status == status
+
+
 def test_the_default_port_gives_way_and_commands_follow(belfry):
     variables = {"BELFRY_ADMIN_HOST": OWN_HOST, "BELFRY_ADMIN_PORT": ""}
     with socket.create_server((OWN_HOST, 9601)):
