@@ -34,6 +34,7 @@ let package = Package(
     ],
     targets: [
         systemLibrary("Curl", apt: "libcurl4-openssl-dev"),
+        systemLibrary("Hiredis", apt: "libhiredis-dev"),
         systemLibrary("Linux", apt: "libc6-dev"),
         systemLibrary("OpenSSL", apt: "libssl-dev"),
         systemLibrary("SQLite", apt: "libsqlite3-dev"),
@@ -80,16 +81,26 @@ let package = Package(
                 "Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "Outbound", "PusherProtocol", "Storage",
                 "System", "Telemetry",
             ]),
+        module("Redis", uses: ["Configuration", "Core", "EventLoop", "System", "TLS"], system: ["Hiredis"]),
+        module(
+            "Cluster",
+            uses: [
+                "Broker", "Configuration", "Core", "Crypto", "EventLoop", "JSON", "Logging", "PusherProtocol", "Redis",
+                "System", "TLS",
+            ],
+            system: ["Assets"]),
         module(
             "Admin",
             uses: [
-                "Assets", "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Outbound", "Push",
+                "Assets", "Broker", "Cluster", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON",
+                "Outbound", "Push",
                 "PusherProtocol", "Storage", "System", "Telemetry", "Transport", "WebSocket",
             ]),
         module(
             "Server",
             uses: [
-                "Admin", "Assets", "Broker", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON", "Logging",
+                "Admin", "Assets", "Broker", "Cluster", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON",
+                "Logging",
                 "Outbound", "Push", "PusherProtocol", "Storage", "System", "Telemetry", "TLS", "Transport", "Webhooks",
                 "WebSocket",
             ]),

@@ -21,7 +21,18 @@ declare namespace Admin {
     port: number;
     tls: boolean;
     path_prefix: string;
+    /** In a cluster, these cover all its nodes. */
     samples: Sample[];
+    nodes?: Node[];
+  }
+
+  interface Node {
+    id: string;
+    name: string;
+    is_this_one: boolean;
+    is_leaving: boolean;
+    /** Empty in the node's first second. */
+    sample: Partial<Sample>;
   }
 
   interface Credentials {

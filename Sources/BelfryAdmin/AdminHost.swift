@@ -1,4 +1,5 @@
 import BelfryBroker
+import BelfryCluster
 import BelfryConfiguration
 import BelfryCore
 import BelfryHTTP
@@ -11,6 +12,7 @@ package protocol AdminHost: Sendable {
     var telemetry: Telemetry { get }
     var courier: Courier { get }
     var push: Push { get }
+    var cluster: Cluster? { get }
 
     var settings: ServerSettings { get }
     var catalog: AppCatalog { get }

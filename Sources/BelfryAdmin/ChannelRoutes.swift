@@ -16,7 +16,8 @@ struct ChannelRoutes: Sendable {
     /// The largest first.
     func list(prefix: ByteSlice) {
         host.useHub { hub in
-            hub.sequencer.occupiedChannels(of: app, prefix: prefix) { found in
+            hub.sequencer.occupiedChannels(of: app, prefix: prefix) { result in
+                guard let found = value(of: result) else { return }
                 // There may be very many, so no worker sorts them.
                 runOnAdminThread { answer { Self.list(found, to: &$0) } }
             }
@@ -38,8 +39,10 @@ struct ChannelRoutes: Sendable {
 
     func describe(_ name: ChannelName) {
         host.useHub { hub in
-            hub.sequencer.info(of: app.channel(name)) { info in
-                hub.sequencer.members(of: app.channel(name)) { members in
+            hub.sequencer.info(of: name, in: app) { result in
+                guard let info = value(of: result) else { return }
+                hub.sequencer.members(of: name, in: app) { result in
+                    guard let members = value(of: result) else { return }
                     answer { json in
                         json.add("name", name)
                         Self.addCounts(info, of: name, to: &json)
@@ -66,7 +69,8 @@ struct ChannelRoutes: Sendable {
         host.useHub { hub in
             guard !hub.isShuttingDown else { return respond(.failure(.shuttingDown)) }
             hub.throttle.wait {
-                hub.publish(trigger.items.map { Publication($0, in: app) }) { infos in
+                hub.publish(trigger.items.map { Publication($0, in: app) }) { result in
+                    guard let infos = value(of: result) else { return }
                     answer { $0.add("subscription_count", infos.reduce(0) { $0 + $1.subscriptionCount }) }
                 }
             }
@@ -76,6 +80,12 @@ struct ChannelRoutes: Sendable {
     private static func addCounts(_ info: ChannelInfo, of name: ChannelName, to json: inout JSONWriter) {
         json.add("subscription_count", info.subscriptionCount)
         if name.kind == .presence { json.add("user_count", info.userCount) }
+    }
+
+    /// Or else it answers with the failure.
+    private func value<Value>(of result: Result<Value, Outage>) -> Value? {
+        if case .failure(let outage) = result { respond(.failure(.outage(outage))) }
+        return try? result.get()
     }
 
     private func answer(_ members: (inout JSONWriter) -> Void) { respond(.success(HTTPResponse(fields: members))) }

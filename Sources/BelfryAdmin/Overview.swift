@@ -1,4 +1,5 @@
 import BelfryBroker
+import BelfryCluster
 import BelfryCore
 import BelfryJSON
 import BelfrySystem
@@ -48,16 +49,19 @@ final class Overview {
                     / ((now - previous.time) / .seconds(1))).rounded())
         }
         let delays = totals.delays.since(previous.delays)
+        var sample = Sample(figures: [
+            .connections: totals.connections, .events: rate(\.events), .messages: rate(\.messages),
+            .memory: Process.residentBytes,
+        ])
+        sample.figures[.medianDelay] = delays.microseconds(atQuantile: 0.5)
+        sample.figures[.highDelay] = delays.microseconds(atQuantile: 0.99)
+        host.cluster?.share(sample: JSONWriter.object(sample.write))
+        for other in host.cluster?.otherNodesSamples ?? [] { sample.add(other) }
         lastNumber += 1
         let json = JSONWriter.object { json in
             json.add("number", lastNumber)
             json.add("time_ms", WallClock.unixMilliseconds)
-            json.add("connections", totals.connections)
-            json.add("events_per_second", rate(\.events))
-            json.add("messages_per_second", rate(\.messages))
-            json.add("delay_p50_us", delays.microseconds(atQuantile: 0.5))
-            json.add("delay_p99_us", delays.microseconds(atQuantile: 0.99))
-            json.add("memory_bytes", Process.residentBytes)
+            sample.write(to: &json)
         }
         samples.append((lastNumber, json))
         if samples.count > Self.maxSampleCount { _ = samples.popFirst() }
@@ -73,6 +77,7 @@ final class Overview {
         json.add("port", about.address?.port)
         json.add("tls", settings.tlsCertificatePath != nil)
         json.add("path_prefix", settings.pathPrefix)
+        if let nodes = host.cluster?.nodes { json.addArray("nodes", nodes) }
         json.addArray(
             "samples", (0..<samples.count).map { samples[$0] }.filter { $0.number > number }.map { RawJSON($0.json) })
     }

@@ -16,6 +16,8 @@ package struct ServerSettings: Equatable, Sendable {
     package var metricsPrefix = "belfry_"
     package var workers = min(Process.usableCPUs, maxWorkers)
     package var dataDirectory = "belfry-data"
+    package var redis: RedisURL?
+    package var redisPrefix = "belfry:"
     package var usesIOUring = true
     package var compresses = true
 

@@ -19,6 +19,8 @@ extension ServerSettings: SettingsGroup {
             .init("metrics_prefix", \.metricsPrefix, .metricsPrefix, "Start of every metric's name"),
             .init("workers", \.workers, .integer(1...maxWorkers), "Threads that serve; one for each usable CPU"),
             .init("data_dir", \.dataDirectory, .path, "Folder for what Belfry keeps"),
+            .init("redis_url", \.redis, .redisURL, "Joins the cluster on this Redis or Valkey"),
+            .init("redis_prefix", \.redisPrefix, .keyPrefix, "Start of its keys and channels"),
             .init("io_uring", \.usesIOUring, .boolean, "Batch writes with io_uring where it is allowed"),
             .init("compression", \.compresses, .boolean, "Offer permessage-deflate to clients"),
             .init("tls_cert", \.tlsCertificatePath, .optionalPath, "PEM certificate chain; turns TLS on"),

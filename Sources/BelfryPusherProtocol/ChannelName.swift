@@ -36,6 +36,18 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
     package static func membership(of userID: ByteString) -> ChannelName {
         ChannelName(prefix: membershipPrefix, userID: userID)
     }
+    /// In a cluster, each of an app's connections is on it while the app has a limit on them.
+    package static let connections = ChannelName(prefix: "#connections", userID: "")
+
+    /// Takes back any name that the server itself has written down.
+    package init?(stored text: ByteSlice) {
+        guard text.hasPrefix("#") else {
+            try? self.init(text)
+            return
+        }
+        self.init(prefix: "", userID: ByteString(text))
+    }
+
     package static func toUser(_ userID: ByteString) -> ChannelName {
         ChannelName(prefix: toUserPrefix, userID: userID)
     }

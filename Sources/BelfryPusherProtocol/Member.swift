@@ -12,6 +12,9 @@ package struct Member: Sendable {
 
     package var info: RawJSON { RawJSON(Bytes(infoText.decoded)) }
 
+    /// What `init(channelData:maxBytes:)` reads.
+    package var json: Bytes { Bytes(channelData.decoded) }
+
     /// What the member adds to a roster.
     package var byteCount: Int { 2 * idText.escaped.count + infoText.escaped.count + 3 }
 

@@ -32,5 +32,7 @@ package struct Dismissal: Error, Equatable, Sendable {
     package init(_ code: PusherCode, _ message: String) { (self.code, self.message) = (code, message) }
 
     package static let appDisabled = Dismissal(.appDisabled, "This app is disabled.")
+    package static let interrupted = Dismissal(
+        .overCapacity, "This node lost touch with its cluster, and may have missed events. Reconnect.")
     package static let restarting = Dismissal(.reconnect, "The server is restarting. Reconnect.")
 }

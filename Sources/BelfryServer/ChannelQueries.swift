@@ -14,7 +14,7 @@ struct ChannelQueries {
     private var sequencer: any Sequencer { hub.sequencer }
     private var dialect: Dialect { app.settings.dialect }
 
-    func countConnections() { respond { $0.add("connections", app.counters.connected) } }
+    func countConnections() { respond(to: .success(app.counters.connected)) { $0.add("connections", $1) } }
 
     func listChannels(_ query: HTTPQuery) throws(Refusal) {
         let prefix = query["filter_by_prefix"] ?? []
@@ -22,8 +22,8 @@ struct ChannelQueries {
         guard !wanted.wantsUserCount || prefix.hasPrefix("presence-") || dialect != .pusher else {
             throw Refusal("user_count is only for presence channels. Add filter_by_prefix=presence-")
         }
-        sequencer.occupiedChannels(of: app, prefix: prefix) { found in
-            respond { json in
+        sequencer.occupiedChannels(of: app, prefix: prefix) { result in
+            respond(to: result) { json, found in
                 json.addObject("channels") { channels in
                     for (name, info) in found { channels.addObject(name) { wanted.write(info, of: name, to: &$0) } }
                 }
@@ -36,9 +36,7 @@ struct ChannelQueries {
         guard !wanted.wantsUserCount || channel.kind == .presence || dialect != .pusher else {
             throw Refusal("user_count is only for presence channels, and \(channel) is not one.")
         }
-        sequencer.info(of: app.channel(channel)) { info in
-            respond { wanted.write(info, of: channel, to: &$0) }
-        }
+        sequencer.info(of: channel, in: app) { respond(to: $0) { wanted.write($1, of: channel, to: &$0) } }
     }
 
     func listUsers(of channel: ChannelName, _ query: HTTPQuery) throws(Refusal) {
@@ -46,8 +44,8 @@ struct ChannelQueries {
             throw Refusal("Only presence channels have users, and \(channel) is not one.")
         }
         let showsInfo = dialect == .soketi && query["with_user_info"].map { $0 == "1" } == true
-        sequencer.members(of: app.channel(channel)) { members in
-            respond { json in
+        sequencer.members(of: channel, in: app) { result in
+            respond(to: result) { json, members in
                 json.addObjects("users", members) { user, member in
                     user.add("id", member.id)
                     if showsInfo { user.add("user_info", member.info) }
@@ -57,13 +55,16 @@ struct ChannelQueries {
     }
 
     func terminateConnections(of userID: ByteString) {
-        sequencer.terminateUser(of: app.channel(.identity(of: userID))) {
-            guard dialect.terminatesMembers else { return respond { if dialect == .soketi { $0.add("ok", true) } } }
-            sequencer.terminateUser(of: app.channel(.membership(of: userID))) { respond { _ in } }
+        sequencer.terminateUser(of: .identity(of: userID), in: app) { result in
+            guard case .success = result, dialect.terminatesMembers else {
+                return respond(to: result) { json, _ in if dialect == .soketi { json.add("ok", true) } }
+            }
+            sequencer.terminateUser(of: .membership(of: userID), in: app) { respond(to: $0) { _, _ in } }
         }
     }
 
-    private func respond(_ members: (inout JSONWriter) -> Void) {
-        connection.respond(json: JSONWriter.object(members), for: app, meter: hub.meter)
+    private func respond<Value>(to result: Result<Value, Outage>, _ members: (inout JSONWriter, Value) -> Void) {
+        connection.respond(
+            json: result.map { value in JSONWriter.object { members(&$0, value) } }, for: app, meter: hub.meter)
     }
 }

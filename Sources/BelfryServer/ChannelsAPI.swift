@@ -104,7 +104,9 @@ struct ChannelsAPI {
             return hub.throttle.isClear ? trigger.start() : hub.throttle.wait(then: trigger.start)
         }
         let publications = trigger.items.map { Publication($0, in: app) }
-        let answer = { [meter = hub.meter] in connection.respond(json: trigger.reply($0), for: app, meter: meter) }
+        let answer = { [meter = hub.meter] (infos: Result<[ChannelInfo], Outage>) in
+            connection.respond(json: infos.map { trigger.reply($0) }, for: app, meter: meter)
+        }
         if hub.throttle.isClear {
             hub.publish(publications, completion: answer)
         } else {
@@ -114,8 +116,15 @@ struct ChannelsAPI {
 }
 
 extension HTTPConnection {
-    func respond(json: Bytes, for app: App, meter: WorkerMeter) {
-        meter.count(.httpSentBytes, json.count, in: app)
-        respond(HTTPResponse(json: json))
+    func respond(json result: Result<Bytes, Outage>, for app: App, meter: WorkerMeter) {
+        switch result {
+        case .success(let json):
+            meter.count(.httpSentBytes, json.count, in: app)
+            respond(HTTPResponse(json: json))
+        case .failure(let outage):
+            let error = HTTPError.outage(outage)
+            meter.telemetry.refused("request", app: app.settings.id, "\(error.status.rawValue): \(error)")
+            respond(HTTPResponse(error))
+        }
     }
 }

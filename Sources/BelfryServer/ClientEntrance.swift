@@ -1,4 +1,5 @@
 import BelfryBroker
+import BelfryCluster
 import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
@@ -29,7 +30,7 @@ final class ClientEntrance {
     func admit(_ request: HTTPRequest, key: ByteSlice?, transport: any ClientTransport) -> Client? {
         do {
             let client = try makeClient(request, key: key, transport: transport)
-            client.greet(activityTimeout: context.policy.settings.activityTimeout)
+            client.start()
             if client.app.settings.requiresAuthorizedConnections || client.app.settings.requiresSignIn {
                 context.loop.schedule(after: client.app.settings.authorizationTimeout, client.dismissUnlessAuthorized)
             }
@@ -55,6 +56,9 @@ final class ClientEntrance {
         try app.origins.check(request.headers["origin"])
         // Not 4200, or the client would be back at once, again and again.
         guard !context.isLeaving else { throw Dismissal(.overCapacity, "The server is shutting down.") }
+        guard context.node.cluster?.problem == nil else {
+            throw Dismissal(.overCapacity, "This node is out of touch with its cluster.")
+        }
         guard context.node.hasRoomForClient else {
             throw Dismissal(.overCapacity, "The server has all the clients that its descriptor limit allows.")
         }

@@ -1,5 +1,6 @@
 import BelfryAdmin
 import BelfryBroker
+import BelfryCluster
 import BelfryConfiguration
 import BelfryCore
 import BelfryEventLoop
@@ -34,7 +35,9 @@ final class Node: Sendable {
     let push: Push
     let extraRoutes: ExtraRoutes?
     let workers: [WorkerHandle]
+    /// In a cluster, Redis takes its place.
     let directory: ChannelDirectory
+    let cluster: Cluster?
     /// Past this many sockets new clients are turned away, so that descriptors remain for the HTTP API.
     let maxSocketsForClients: Int
     /// These hold no descriptor between requests, so they have a limit of the same size to themselves.
@@ -52,11 +55,9 @@ final class Node: Sendable {
     let memory = Mutex(MemoryUse.current)
 
     init(
-        policy: Policy, certificate: Certificate?, observer: any ActivityObserver, push: Push, log: Logger,
+        policy: Policy, port: Int, certificate: Certificate?, observer: any ActivityObserver, push: Push, log: Logger,
         telemetry: Telemetry, extraRoutes: ExtraRoutes?
-    )
-        throws(SystemError)
-    {
+    ) throws {
         (self.certificate, self.push, self.log) = (certificate, push, log)
         (self.telemetry, self.extraRoutes) = (telemetry, extraRoutes)
         let descriptorLimit = Process.raiseDescriptorLimit()
@@ -67,6 +68,10 @@ final class Node: Sendable {
         directory = ChannelDirectory(
             inboxes: workers.map(\.inbox), limits: policy.memory, observer: observer
         ) { .now }
+        let inboxes = workers.map(\.inbox)
+        cluster = try Cluster.Options(policy.settings, port: port).map {
+            try Cluster(options: $0, inboxes: inboxes, observer: observer, log: log)
+        }
     }
 
     var gauges: Gauges {

@@ -1,5 +1,6 @@
 import BelfryAdmin
 import BelfryBroker
+import BelfryCluster
 import BelfryConfiguration
 import BelfryCore
 import BelfryEventLoop
@@ -25,6 +26,8 @@ final class Policy: Sendable {
     let registrations: AddressLimiter
     let pathPrefix: ByteSlice
     let prefixSegments: [ByteSlice]
+
+    var clusterRules: Cluster.Rules { Cluster.Rules(apps: apps, memory: memory) }
 
     /// This reads the push gateways' key files.
     convenience init(settings: ServerSettings, catalog: AppCatalog, replacing earlier: Policy? = nil)

@@ -1,5 +1,6 @@
 import BelfryAdmin
 import BelfryBroker
+import BelfryCluster
 import BelfryConfiguration
 import BelfryCore
 import BelfryHTTP
@@ -71,6 +72,7 @@ final class PolicyKeeper: Sendable {
         telemetry.keepSeries(where: apps.has)
         current.withLock { $0 = policy }
         node.directory.setLimits(policy.memory)
+        node.cluster?.adopt(policy.clusterRules)
         let (behind, done) = (UsageCount(), try? Doorbell())
         for _ in node.workers { behind.acquire() }
         node.tellAllWorkers(.reload(policy) { if behind.release() == 0 { done?.ring() } })
@@ -85,6 +87,7 @@ extension PolicyKeeper: AdminHost {
     var catalog: AppCatalog { policy.catalog }
     var apps: AppRegistry { policy.apps }
     var instances: Instances { policy.instances }
+    var cluster: Cluster? { node.cluster }
     var gauges: Gauges { node.gauges }
     var isLeaving: Bool { node.isLeaving.load(ordering: .relaxed) }
 

@@ -1,5 +1,6 @@
 import BelfryAssets
 import BelfryBroker
+import BelfryCluster
 import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
@@ -95,6 +96,7 @@ final class Router: HTTPService {
         case ("ready", 1):
             try request.requireGet()
             guard !context.isLeaving else { throw .shuttingDown }
+            if let problem = context.node.cluster?.problem { throw .outage(problem) }
             connection.respond(HTTPResponse(.ok, text: "OK"))
         case ("belfry-resume.js", 1):
             try request.requireGet()

@@ -1,5 +1,6 @@
 import BelfryAdmin
 import BelfryBroker
+import BelfryCluster
 import BelfryConfiguration
 import BelfryCore
 import BelfryLogging
@@ -25,7 +26,8 @@ package final class Server {
     package let adminToken: AdminToken
     private let keeper: PolicyKeeper
     private let webhooks: Webhooks
-    private let savedState: SavedState
+    /// In a cluster, histories and cached events are in Redis.
+    private let savedState: SavedState?
 
     private var node: Node { keeper.node }
     private var policy: Policy { keeper.policy }
@@ -49,16 +51,17 @@ package final class Server {
         webhooks = Webhooks(options: Webhooks.Options(settings), courier: courier, log: log)
         let push = Push(courier: courier, log: log, telemetry: telemetry)
         let node = try Node(
-            policy: policy, certificate: certificate, observer: webhooks, push: push, log: log, telemetry: telemetry,
-            extraRoutes: extraRoutes)
+            policy: policy, port: addresses.first?.port ?? 0, certificate: certificate, observer: webhooks, push: push,
+            log: log, telemetry: telemetry, extraRoutes: extraRoutes)
         keeper = try PolicyKeeper(policy: policy, node: node, courier: courier, webhooks: webhooks)
         adminToken = try AdminToken.forServing(settings)
         if case .memory(let problem) = adminToken.source {
             log.warning("the admin token will not outlive this process", ["problem": problem])
         }
-        savedState = SavedState(folder: settings.dataDirectory, log: log)
-        try savedState.consume(into: node.directory, apps: policy.apps)
+        savedState = node.cluster != nil ? nil : SavedState(folder: settings.dataDirectory, log: log)
+        try savedState?.consume(into: node.directory, apps: policy.apps)
         do {
+            try node.cluster?.start(rules: policy.clusterRules)
             for index in 0..<settings.workers {
                 try Worker.start(index: index, node: node, policy: policy, listeners: listeners)
             }
@@ -79,7 +82,7 @@ package final class Server {
             let memory = MemoryUse.current
             node.memory.withLock { $0 = memory }
         }
-        savedState.discardIfStale()
+        savedState?.discardIfStale()
         node.certificate?.reload(onlyIfChanged: true, log: node.log)
     }
 
@@ -118,14 +121,17 @@ package final class Server {
         }
         node.isLeaving.store(true, ordering: .relaxed)
         webhooks.beginShutdown()
+        node.cluster?.beginShutdown()
+        let spreadsCloses = policy.settings.spreadsCloses || node.cluster?.hasOtherNodes == true
         // The last tenth is left for the final closes.
-        node.tellAllWorkers(.leave(spreadOver: policy.settings.spreadsCloses ? policy.settings.drainTime * 0.9 : nil))
+        node.tellAllWorkers(.leave(spreadOver: spreadsCloses ? policy.settings.drainTime * 0.9 : nil))
         wait(atLeast: Self.minDrainTime) { node.stayingWorkers.count == 0 }
         node.tellAllWorkers(.stopPublishing)
         wait(atLeast: .seconds(1)) { node.publishers.count == 0 }
         // Before the drain, so that a slow reader cannot delay it until the process is killed.
-        if node.publishers.count == 0 { savedState.save(node.directory, apps: policy.apps) }
+        if node.publishers.count == 0 { savedState?.save(node.directory, apps: policy.apps) }
         wait(atLeast: Self.minDrainTime) { node.fallbackSessions.count == 0 && node.undrained.count == 0 }
+        node.cluster?.stop()
         keeper.courier.stop()
         AdminPortNote(policy.settings).remove()
     }
@@ -142,6 +148,7 @@ extension Webhooks.Options {
     fileprivate init(_ settings: ServerSettings) {
         self.init(
             timeout: settings.webhookTimeout, retryTime: settings.webhookRetryTime,
-            leaveDelay: settings.webhookLeaveDelay, graceTime: settings.webhookGraceTime)
+            leaveDelay: settings.webhookLeaveDelay, graceTime: settings.webhookGraceTime,
+            isClustered: settings.redis != nil)
     }
 }

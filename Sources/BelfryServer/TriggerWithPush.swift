@@ -41,24 +41,23 @@ struct TriggerWithPush {
     private func publish(given result: Result<[Int], HTTPError>) {
         let tickets: [Int: Int]
         do { tickets = Dictionary(uniqueKeysWithValues: zip(pushes.map(\.item), try result.get())) } catch {
-            return finish(with: HTTPResponse(error))
+            connection.respond(HTTPResponse(error))
+            return context.node.finishPublishing()
         }
         let publications = trigger.items.enumerated().map { index, item in
             Publication(
                 item, in: app,
                 probe: tickets[index].map { Probe(ticket: $0, at: context.loop.now) })
         }
-        context.hub.publish(publications) { infos in
-            for (index, ticket) in tickets where infos[index].subscriptionCount == 0 {
+        context.hub.publish(publications) { result in
+            // After an outage the pushes go out in their time, since the event may have been published after all.
+            for (index, ticket) in tickets where (try? result.get())?[index].subscriptionCount == 0 {
                 context.node.push.sendNow(ticket: ticket, in: instance)
             }
-            finish(with: HTTPResponse(json: trigger.reply(infos, publishIDs: pushes.map(\.push.publishID))))
+            connection.respond(
+                json: result.map { trigger.reply($0, publishIDs: pushes.map(\.push.publishID)) }, for: app,
+                meter: context.hub.meter)
+            context.node.finishPublishing()
         }
-    }
-
-    private func finish(with response: HTTPResponse) {
-        context.hub.meter.count(.httpSentBytes, response.body.count, in: app)
-        connection.respond(response)
-        context.node.finishPublishing()
     }
 }

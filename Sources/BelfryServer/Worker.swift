@@ -61,6 +61,7 @@ final class Worker {
         let handle = node.workers[context.index]
         loop.onStreamClosed = { handle.openSockets.release() }
         hub.onDismissal = logDismissal
+        hub.allClients = { self.clients }
         hub.onProbeAnswered = { [self] app, ticket in
             if let instance = context.policy.instances.instance(of: app) {
                 node.push.cancel(ticket: ticket, in: instance)

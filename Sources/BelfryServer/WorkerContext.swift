@@ -1,4 +1,5 @@
 import BelfryBroker
+import BelfryCluster
 import BelfryCore
 import BelfryEventLoop
 import BelfryTransport
@@ -16,15 +17,23 @@ final class WorkerContext {
     var isHandingOver = false
 
     var policy: Policy {
-        didSet { (hub.limits, transport.settings) = (policy.backlog, policy.transport) }
+        didSet {
+            (hub.limits, hub.activityTimeout, transport.settings) = (
+                policy.backlog, policy.settings.activityTimeout, policy.transport
+            )
+        }
     }
 
     init(index: Int, node: Node, loop: EventLoop, policy: Policy) {
         (self.index, self.node, self.loop, self.policy) = (index, node, loop, policy)
+        let handle = node.workers[index]
+        let sequencer: any Sequencer =
+            node.cluster?.sequencer(worker: index) { handle.commands.post(.run($0)) }
+            ?? LocalSequencer(directory: node.directory, worker: index)
         hub = Hub(
-            inbox: node.workers[index].inbox, allInboxes: node.workers.map(\.inbox),
-            sequencer: LocalSequencer(directory: node.directory, worker: index),
-            limits: policy.backlog, meter: node.workers[index].meter)
+            inbox: handle.inbox, allInboxes: node.workers.map(\.inbox), sequencer: sequencer, limits: policy.backlog,
+            meter: handle.meter)
+        hub.activityTimeout = policy.settings.activityTimeout
         transport = TransportContext(settings: policy.transport)
     }
 

@@ -29,6 +29,10 @@ package enum Process {
         return variables
     }
 
+    package static var hostName: String {
+        ((try? Files.read("/proc/sys/kernel/hostname")) ?? []).prefix { $0 != .lineFeed }.text
+    }
+
     /// The CPUs that this process may run on, or fewer when its container has a CPU quota.
     package static var usableCPUs: Int {
         var mask = [UInt64](repeating: 0, count: 128)

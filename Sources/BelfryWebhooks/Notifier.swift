@@ -7,24 +7,26 @@ import BelfryStorage
 final class Notifier {
     private let appID: ByteString
     var routes: [(endpoint: Endpoint, lane: Lane)] = []
-    private var ledger: Ledger
+    /// Nil when arrivals and leaves come already judged.
+    private var ledger: Ledger?
     /// Where the ledger differs from the disk: whether each such subject is present now.
     private var unsaved: [Subject: Bool] = [:]
 
-    init(appID: ByteString, ledger: Ledger) { (self.appID, self.ledger) = (appID, ledger) }
+    init(appID: ByteString, ledger: Ledger?) { (self.appID, self.ledger) = (appID, ledger) }
 
     func handle(_ activity: Activity, at now: Instant) {
         guard let change = activity.change else { return send(activity, isExpendable: true) }
+        guard ledger != nil else { return send(activity, isExpendable: false) }
         let subject = change.subject
-        guard change.isPresent else { return ledger.leave(subject, at: now) }
+        guard change.isPresent else { return ledger?.leave(subject, at: now) ?? () }
         let isWanted = routes.contains { $0.endpoint.wants(subject.arrival) || $0.endpoint.wants(subject.leave) }
-        if isWanted, ledger.arrive(subject) { announce(change) }
+        if isWanted, ledger?.arrive(subject) == true { announce(change) }
     }
 
     /// Returns when the next one is due.
     func announceDueLeaves(at now: Instant) -> Instant? {
-        for subject in ledger.takeDueLeaves(at: now) { announce(Change(subject: subject, isPresent: false)) }
-        return ledger.nextDeadline
+        for subject in ledger?.takeDueLeaves(at: now) ?? [] { announce(Change(subject: subject, isPresent: false)) }
+        return ledger?.nextDeadline
     }
 
     var needsSaving: Bool { !unsaved.isEmpty }

@@ -32,7 +32,7 @@ final class WebhookSource: JobSource {
             let inherited = Set((stored.removeValue(forKey: app.id) ?? []).compactMap(Subject.init(stored:)))
             let ledger = Ledger(
                 leaveDelay: options.leaveDelay, inherited: inherited, graceEnd: .now + options.graceTime)
-            let notifier = existing[app.id] ?? Notifier(appID: app.id, ledger: ledger)
+            let notifier = existing[app.id] ?? Notifier(appID: app.id, ledger: options.isClustered ? nil : ledger)
             (notifier.routes, notifiers[app.id]) = (Array(zip(endpoints, lanes)), notifier)
             lanes = lanes.dropFirst(endpoints.count)
         }

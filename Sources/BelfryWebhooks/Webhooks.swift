@@ -10,8 +10,13 @@ package final class Webhooks: ActivityObserver {
         let leaveDelay: Duration
         /// How long after a start the clients of the previous process have to come back.
         let graceTime: Duration
+        /// Then a user may leave one node and return on another, and Redis decides who has really left.
+        let isClustered: Bool
 
-        package init(timeout: Duration, retryTime: Duration, leaveDelay: Duration, graceTime: Duration) {
+        package init(
+            timeout: Duration, retryTime: Duration, leaveDelay: Duration, graceTime: Duration, isClustered: Bool
+        ) {
+            self.isClustered = isClustered
             (self.timeout, self.retryTime, self.leaveDelay, self.graceTime) = (
                 timeout, retryTime, leaveDelay, graceTime
             )

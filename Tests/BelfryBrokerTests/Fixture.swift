@@ -85,7 +85,7 @@ final class Broker {
     }
 
     func terminate(_ user: String, app: Int = 0) {
-        hubs[0].sequencer.terminateUser(of: apps[app].channel(.identity(of: ByteString(user)))) {}
+        hubs[0].sequencer.terminateUser(of: .identity(of: ByteString(user)), in: apps[app]) { _ in }
     }
 
     /// Moves the clock on, does the chores that are then due, and settles.
@@ -144,7 +144,8 @@ final class Broker {
     /// Each occupied channel's number of subscriptions and of users.
     func occupancy() -> [String: [Int]] {
         var counts: [String: [Int]] = [:]
-        hubs[0].sequencer.occupiedChannels(of: apps[0], prefix: []) { channels in
+        hubs[0].sequencer.occupiedChannels(of: apps[0], prefix: []) { result in
+            let channels = (try? result.get()) ?? [:]
             for (name, info) in channels { counts[name.description] = [info.subscriptionCount, info.userCount] }
         }
         return counts

@@ -24,11 +24,12 @@ struct LaravelImportTests {
         )
     }
 
-    @Test("Scaling stops the start until it is turned off")
+    @Test("Scaling stops the start until it is turned off, or has a Redis")
     func scaling() throws {
         let env = Self.reverb + "REVERB_SCALING_ENABLED=true"
         #expect(try sandbox.refusal(env: env).hasPrefix(".env:5 REVERB_SCALING_ENABLED: "))
         #expect(try sandbox.load(variables: ["REVERB_SCALING_ENABLED": "false"], env: env).obstacles == [])
+        #expect(try sandbox.load(variables: ["BELFRY_REDIS_URL": "redis://cache"], env: env).obstacles == [])
     }
 
     @Test("Origins that Reverb's PHP file restricts must be repeated")

@@ -26,7 +26,13 @@ extension Client {
 
         var event = event.compacted
         event.userID = subscription.userID
-        hub.publish([Publication(event, on: channel, in: app, from: .client(id))]) { _ in }
+        awaitedAnswers += 1
+        hub.publish([Publication(event, on: channel, in: app, from: .client(id))]) { [self] result in
+            if case .failure(let outage) = result, isConnected {
+                refuse("The event may not have been passed on: \(outage).", code: nil)
+            }
+            answerArrived()
+        }
         waitIfThrottled()
     }
 }

@@ -12,8 +12,12 @@ extension Client {
             switch try ClientMessage(parsing: text, dialect: app.settings.dialect) {
             case .ping:
                 // For a client that keeps up, the pong then follows every event accepted before the ping was sent.
-                hub.collect()
-                send(ServerMessage.pong)
+                awaitedAnswers += 1
+                hub.sequencer.catchUp { [self] in
+                    hub.collect()
+                    if isConnected { send(ServerMessage.pong) }
+                    answerArrived()
+                }
             case .pong: break
             case .signIn(let request): try signIn(request)
             case .subscribe(let request): subscribe(request)

@@ -15,7 +15,7 @@ extension Client {
                 if member == nil { send(ServerMessage.subscriptionSucceeded(channel, members: nil)) }
                 return
             }
-            guard subscriptions.count - (signIn?.channelCount ?? 0) < app.settings.maxSubscriptions else {
+            guard subscriptions.count - internalSubscriptionCount < app.settings.maxSubscriptions else {
                 throw SubscriptionError(
                     .limitReached, "This connection has reached max_subscriptions (\(app.settings.maxSubscriptions)).")
             }
@@ -24,7 +24,7 @@ extension Client {
                 guard isConnected else { return }
             }
             // A larger roster could get the joiner evicted by its own acknowledgement.
-            let room = Roster.Size(members: app.settings.maxPresenceMembers, bytes: hub.limits.perClientBytes / 2)
+            let room = RosterSize(members: app.settings.maxPresenceMembers, bytes: hub.limits.perClientBytes / 2)
             join(
                 channel, as: member.map { .member($0, room: room) } ?? .subscriber,
                 resume: request.resume.map { resume($0, on: channel) })
@@ -32,6 +32,10 @@ extension Client {
         } catch {
             refuseSubscription(to: request.channel, error)
         }
+    }
+
+    private var internalSubscriptionCount: Int {
+        (signIn?.channelCount ?? 0) + (hub.sequencer.isShared && subscriptions[.connections] != nil ? 1 : 0)
     }
 
     func join(_ channel: ChannelName, as role: Join.Role, resume: Join.Resume? = nil) {
@@ -44,6 +48,13 @@ extension Client {
     func finishJoin(_ subscription: Subscription, _ outcome: Join.Outcome) {
         let channel = subscription.feed.channel.name
         switch outcome {
+        case .joined where channel == .connections:
+            subscription.feed.start(subscription)
+            greet()
+        case .full where channel == .connections:
+            dismiss(overQuota)
+        case .unavailable:
+            dismiss(.interrupted)
         case .joined(let arrival) where channel.kind == .identity:
             subscription.feed.start(subscription)
             if !channel.isMembership { joinedIdentityChannel(subscription, arrival) }

@@ -19,6 +19,7 @@ package final class Client {
     var clientEventRate = RateLimiter()
     /// How many things the client's next message must wait for: answers from the sequencer or the throttle, and a replay.
     var awaitedAnswers: Int16 = 0
+    private var hasBeenGreeted = false
     private var hasTurnQueued = false
     private var isKnownBlocked = false
     private var leavesWhenCaughtUp = false
@@ -34,16 +35,29 @@ package final class Client {
         trace(.connection, "connected")
     }
 
+    var overQuota: Dismissal { Dismissal(app.settings.dialect.overQuotaCode, "This app has reached max_connections.") }
+
     private func count() throws(Dismissal) {
         guard isCounted || app.connections.acquire(limit: app.settings.maxConnections) else {
-            throw Dismissal(app.settings.dialect.overQuotaCode, "This app has reached max_connections.")
+            throw overQuota
         }
         isCounted = true
+    }
+
+    /// A node's own count is only a part of a cluster's. Returns false when there is nothing to wait for.
+    @discardableResult
+    private func countInCluster() -> Bool {
+        guard isCounted, hub.sequencer.isShared, let limit = app.settings.maxConnections,
+            subscriptions[.connections] == nil
+        else { return false }
+        join(.connections, as: .connection(limit: limit))
+        return true
     }
 
     /// The app's backend has vouched for the client. Returns false when there is no room for it after all.
     func becomeAuthorized() -> Bool {
         do { try count() } catch { dismiss(error) }
+        if isConnected { countInCluster() }
         return isConnected
     }
 
@@ -68,8 +82,15 @@ package final class Client {
         app = reloaded
     }
 
-    package func greet(activityTimeout: Duration) {
-        send(ServerMessage.connectionEstablished(id, activityTimeout: activityTimeout))
+    /// A client is greeted only once there is room for it.
+    package func start() {
+        if !countInCluster() { greet() }
+    }
+
+    func greet() {
+        guard !hasBeenGreeted else { return }
+        hasBeenGreeted = true
+        send(ServerMessage.connectionEstablished(id, activityTimeout: hub.activityTimeout))
     }
 
     // MARK: Output

@@ -9,6 +9,10 @@ struct SubscriptionSet {
 
     subscript(channel: ChannelName) -> Subscription? { first?.feed.channel.name == channel ? first : others[channel] }
 
+    func contains(where matches: (Subscription) -> Bool) -> Bool {
+        first.map(matches) == true || others.values.contains(where: matches)
+    }
+
     mutating func insert(_ subscription: Subscription) {
         if first == nil { first = subscription } else { others[subscription.feed.channel.name] = subscription }
     }

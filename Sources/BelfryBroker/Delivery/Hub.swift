@@ -24,9 +24,13 @@ package final class Hub {
     package var limits: BacklogLimits {
         didSet { (blocked.limits, throttle.limits) = (limits, limits) }
     }
+    /// What new clients are told.
+    package var activityTimeout = Duration.seconds(30)
     /// Told of each connection that the broker ends, for the log.
     package var onDismissal: (Client, Dismissal) -> Void = { _, _ in }
     package var onProbeAnswered: (App, _ ticket: Int) -> Void = { _, _ in }
+    /// Only interruptions need them all, so the hub keeps no list.
+    package var allClients: () -> [Client] = { [] }
     /// Once this is set, nothing more is published from this worker.
     package var isShuttingDown = false
 
@@ -57,7 +61,7 @@ package final class Hub {
     }
 
     /// Completes once each publication has its place, with its channel's state at that place.
-    package func publish(_ publications: [Publication], completion: @escaping ([ChannelInfo]) -> Void) {
+    package func publish(_ publications: [Publication], completion: @escaping Completion<[ChannelInfo]>) {
         for publication in publications { meter.published(publication) }
         sequencer.publish(publications, completion: completion)
     }
@@ -97,6 +101,7 @@ package final class Hub {
             case .publication(let publication, let offset, let time): append(publication, offset: offset, time: time)
             case .joinOutcome(let ticket, let outcome): finishJoin(ticket: ticket, outcome)
             case .terminateUser(let identity): terminateUser(of: identity)
+            case .interruption(let channels): interrupt(channels)
             }
         }
         notices.removeAll(keepingCapacity: true)
@@ -131,6 +136,12 @@ package final class Hub {
         // A member may come back if the backend still authorizes it, as on Reverb.
         let code: PusherCode = isMembership ? .reconnect : .unauthorized
         for client in clients { client.dismiss(Dismissal(code, "The app has ended this user's connections.")) }
+    }
+
+    private func interrupt(_ channels: Set<ChannelID>) {
+        for client in allClients() where client.subscriptions.contains(where: { channels.contains($0.feed.channel) }) {
+            client.dismiss(.interrupted)
+        }
     }
 
     // MARK: For clients

@@ -4,7 +4,7 @@ import BelfryPusherProtocol
 /// Asks for proof that some subscriber has read an event.
 package struct Probe: Sendable {
     /// Handed back with the proof.
-    let ticket: Int
+    package let ticket: Int
     let time: Instant
 
     package init(ticket: Int, at time: Instant) { (self.ticket, self.time) = (ticket, time) }

@@ -27,7 +27,7 @@ final class Subscription {
     init(client: Client, feed: Feed, role: Join.Role) {
         (self.client, self.feed) = (client, feed)
         switch role {
-        case .subscriber: (userID, isUsersOwn) = (nil, false)
+        case .subscriber, .connection: (userID, isUsersOwn) = (nil, false)
         case .member(let member, _): (userID, isUsersOwn) = (member.id, false)
         case .user: (userID, isUsersOwn) = (nil, true)
         }

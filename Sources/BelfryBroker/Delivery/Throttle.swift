@@ -1,4 +1,5 @@
 import BelfryCore
+import Synchronization
 
 /// Makes one worker's publishers wait while any worker is behind with its deliveries.
 ///
@@ -18,7 +19,9 @@ package final class Throttle {
     /// When this is false, publish through `wait`.
     package var isClear: Bool { !hasWaiters && !isCongested }
 
-    private var isCongested: Bool { inboxes.contains { $0.lagBytes > maxLagBytes } }
+    private var isCongested: Bool {
+        inboxes.contains { $0.lagBytes > maxLagBytes || $0.isHeldByOtherNode.load(ordering: .relaxed) }
+    }
 
     /// A connection is not read while it waits, so it is in the queue once at most.
     package func wait(then publish: @escaping () -> Void) { waiting.append(publish) }

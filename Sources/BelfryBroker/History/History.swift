@@ -12,17 +12,6 @@ final class History {
         var byteCount: Int { event.byteCount + (event.userID?.bytes.count ?? 0) + 320 }
     }
 
-    /// What a client gets from joining with a `resume`.
-    struct Resumption: Sendable {
-        let token: ResumeToken
-        /// Delivery begins after this offset.
-        let offset: Int
-        /// Nil when the client could not be recovered.
-        let missed: [Replay.Item]?
-        /// Whether it asked to be.
-        var wasClaimed = true
-    }
-
     let channel: ChannelID
     let run: UInt64
     /// For its limits, as they were when the channel was last used.
@@ -71,20 +60,9 @@ final class History {
         (entries, peakCount) = (smaller, smaller.count)
     }
 
-    /// A client is recovered only if this very run of offsets still has every event after the one it saw last.
     func resume(_ claim: Join.Claim?, socket: SocketID) -> Resumption {
-        let beforeFirstKept = lastOffset - entries.count
-        guard let claim, claim.token.run == run, claim.offset >= max(claim.token.floor, beforeFirstKept),
-            claim.offset <= lastOffset
-        else {
-            let token = ResumeToken(run: run, floor: lastOffset, sockets: [socket])
-            return Resumption(token: token, offset: lastOffset, missed: nil, wasClaimed: claim != nil)
+        Resumption(claim, socket: socket, run: run, lastOffset: lastOffset, keptCount: entries.count) {
+            (entries[$0].event, entries[$0].excluded)
         }
-        let token = claim.token.adding(socket)
-        let missed = (claim.offset..<lastOffset).compactMap { previous -> Replay.Item? in
-            let entry = entries[previous - beforeFirstKept]
-            return entry.excluded.map(token.sockets.contains) == true ? nil : (previous + 1, entry.event)
-        }
-        return Resumption(token: token, offset: claim.offset, missed: missed)
     }
 }

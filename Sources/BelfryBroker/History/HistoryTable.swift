@@ -33,7 +33,7 @@ struct HistoryTable {
         return history.lastOffset
     }
 
-    mutating func join(_ id: ChannelID, _ join: Join, clock: () -> Instant) -> History.Resumption? {
+    mutating func join(_ id: ChannelID, _ join: Join, clock: () -> Instant) -> Resumption? {
         if let history = histories[id] {
             history.app = join.app
             update(history) {
@@ -41,8 +41,7 @@ struct HistoryTable {
                 history.vacantSince = nil
             }
         } else if let resume = join.resume {
-            // An event that was cached before the history began needs an offset too.
-            histories[id] = History(of: id, in: join.app, run: resume.freshRun, lastOffset: id.name.isCache ? 1 : 0)
+            histories[id] = History(of: id, in: join.app, run: resume.freshRun, lastOffset: id.name.firstOffset)
         }
         return join.resume.flatMap { histories[id]?.resume($0.claim, socket: join.socket) }
     }

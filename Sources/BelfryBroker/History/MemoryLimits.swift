@@ -4,7 +4,7 @@ package struct MemoryLimits: Sendable {
     let cacheBytes: Int
     let historyBytes: Int
     /// A larger replay could get a client evicted by its own recovery.
-    let channelHistoryBytes: Int
+    package let channelHistoryBytes: Int
 
     package init(cacheBytes: Int, historyBytes: Int, backlog: BacklogLimits) {
         (self.cacheBytes, self.historyBytes) = (cacheBytes, historyBytes)

@@ -2,13 +2,15 @@ import BelfryCore
 import BelfryPusherProtocol
 
 /// A set of workers, by index.
-struct WorkerSet {
+package struct WorkerSet {
     static var capacity: Int { UInt64.bitWidth }
 
     private var bits: UInt64 = 0
 
-    mutating func insert(_ worker: Int) { bits |= 1 << worker }
-    mutating func remove(_ worker: Int) { bits &= ~(1 << worker) }
+    package init() {}
+
+    package mutating func insert(_ worker: Int) { bits |= 1 << worker }
+    package mutating func remove(_ worker: Int) { bits &= ~(1 << worker) }
 
     mutating func popFirst() -> Int? {
         guard bits != 0 else { return nil }
@@ -18,28 +20,28 @@ struct WorkerSet {
 }
 
 /// Tells workers and backends what has happened. It is used under a channel's lock, so they all hear one order.
-final class Announcer: Sendable {
+package final class Announcer: Sendable {
     private let inboxes: [Inbox]
     private let observer: (any ActivityObserver)?
     private let clock: @Sendable () -> Instant
 
-    init(inboxes: [Inbox], observer: (any ActivityObserver)?, clock: @escaping @Sendable () -> Instant) {
+    package init(inboxes: [Inbox], observer: (any ActivityObserver)?, clock: @escaping @Sendable () -> Instant) {
         precondition(inboxes.count <= WorkerSet.capacity)
         (self.inboxes, self.observer, self.clock) = (inboxes, observer, clock)
     }
 
-    func tell(_ worker: Int, _ notice: Inbox.Notice) { inboxes[worker].post(notice) }
+    package func tell(_ worker: Int, _ notice: Inbox.Notice) { inboxes[worker].post(notice) }
 
-    func tell(_ workers: WorkerSet, _ notice: Inbox.Notice) {
+    package func tell(_ workers: WorkerSet, _ notice: Inbox.Notice) {
         var remaining = workers
         while let worker = remaining.popFirst() { tell(worker, notice) }
     }
 
-    func tell(_ workers: WorkerSet, _ event: Event, on channel: ChannelName, in app: App) {
+    package func tell(_ workers: WorkerSet, _ event: Event, on channel: ChannelName, in app: App) {
         tell(workers, .publication(Publication(event, on: channel, in: app, from: .server), offset: nil, time: clock()))
     }
 
-    func report(_ activity: @autoclosure () -> Activity, in app: App) {
+    package func report(_ activity: @autoclosure () -> Activity, in app: App) {
         if !app.settings.webhooks.isEmpty { observer?.observe(activity(), in: app) }
     }
 }

@@ -10,16 +10,12 @@ struct ChannelTable {
         var userConnectionCount: Int32 = 0
     }
 
-    /// On a larger channel, telling everyone of every change would cost the square of its size.
-    private static var maxCountAnnouncedAtOnce: Int { 100 }
-    private static var countInterval: Duration { .seconds(5) }
-
     private let announcer: Announcer
     private let cache: EventCache
     private let clock: @Sendable () -> Instant
     private var channels: [ChannelID: Channel] = [:]
     private var rosters: [ChannelID: Roster] = [:]
-    private var countsDue: [ChannelID: (app: App, time: Instant)] = [:]
+    private var counts = CountPacer()
     var histories: HistoryTable
 
     init(announcer: Announcer, cache: EventCache, budget: HistoryBudget, clock: @escaping @Sendable () -> Instant) {
@@ -41,7 +37,7 @@ struct ChannelTable {
         case .backend, .server:
             break
         }
-        return counts(of: id, channel)
+        return sizes(of: id, channel)
     }
 
     func terminateUser(of identity: ChannelID) {
@@ -61,20 +57,16 @@ struct ChannelTable {
         // Others hear of the newcomer before it is on the channel, so it never hears of itself.
         var arrival = Join.Arrival(isUserOnline: channel.userConnectionCount > 0)
         switch join.role {
-        case .subscriber:
+        case .subscriber, .connection:
             break
         case .member(let member, _):
             if rosters[id, default: Roster()].add(member, socket: join.socket) {
-                announcer.tell(channel.workers, .memberAdded(member), on: name, in: app)
-                announcer.report(.memberAdded(name, userID: member.id), in: app)
+                announce(.memberAdded(member), on: name, channel, in: app)
             }
             arrival.members = rosters[id]?.members
         case .user:
             channel.userConnectionCount += 1
-            if channel.userConnectionCount == 1 {
-                announcer.tell(channel.workers, .watchlist(online: [name.userID]), on: name, in: app)
-                announcer.report(.userOnline(name.userID), in: app)
-            }
+            if channel.userConnectionCount == 1 { announce(.userOnline, on: name, channel, in: app) }
         }
         arrival.resumption = histories.join(id, join, clock: clock)
         if name.isCache, arrival.resumption?.missed == nil { arrival.cached = cachedEvent(on: id, in: app) }
@@ -93,15 +85,11 @@ struct ChannelTable {
         let wasRefused = name.kind == .presence && rosters[id]?.contains(socket: leave.socket) != true
         if !wasRefused { channel.subscriptionCount -= 1 }
         if name.kind == .presence, let userID = rosters[id]?.remove(socket: leave.socket) {
-            announcer.tell(channel.workers, .memberRemoved(userID), on: name, in: app)
-            announcer.report(.memberRemoved(name, userID: userID), in: app)
+            announce(.memberRemoved(userID), on: name, channel, in: app)
         }
         if leave.wasUser {
             channel.userConnectionCount -= 1
-            if channel.userConnectionCount == 0 {
-                announcer.tell(channel.workers, .watchlist(offline: [name.userID]), on: name, in: app)
-                announcer.report(.userOffline(name.userID), in: app)
-            }
+            if channel.userConnectionCount == 0 { announce(.userOffline, on: name, channel, in: app) }
         }
         countChanged(on: id, channel, in: app)
         guard channel.subscriptionCount == 0 else { return channels[id] = channel }
@@ -109,6 +97,11 @@ struct ChannelTable {
         rosters[id] = nil
         histories.vacate(id, clock: clock)
         if !name.isInternal { announcer.report(.channelVacated(name), in: app) }
+    }
+
+    private func announce(_ change: SeatChange, on name: ChannelName, _ channel: Channel, in app: App) {
+        announcer.tell(channel.workers, change.event(on: name), on: name, in: app)
+        announcer.report(change.activity(on: name), in: app)
     }
 
     private func cachedEvent(on id: ChannelID, in app: App) -> Event? {
@@ -124,32 +117,26 @@ struct ChannelTable {
     // MARK: Subscription counts
 
     private mutating func countChanged(on id: ChannelID, _ channel: Channel, in app: App) {
-        guard app.settings.announcesSubscriptionCount, id.name.kind != .presence, !id.name.isInternal else { return }
-        if channel.subscriptionCount <= Self.maxCountAnnouncedAtOnce {
-            announceCount(on: id, channel, in: app)
-        } else if countsDue[id] == nil {
-            countsDue[id] = (app, clock() + Self.countInterval)
+        if let count = counts.note(Int(channel.subscriptionCount), on: id, in: app, clock: clock) {
+            announce(count, to: channel.workers)
         }
     }
 
     mutating func tick() {
         let now = clock()
         histories.expire(at: now)
-        for (id, due) in countsDue where due.time <= now {
-            announceCount(on: id, channels[id] ?? Channel(), in: due.app)
-        }
+        for count in counts.takeDue(at: now) { announce(count, to: channels[count.channel]?.workers ?? WorkerSet()) }
     }
 
-    private mutating func announceCount(on id: ChannelID, _ channel: Channel, in app: App) {
-        countsDue[id] = nil
-        announcer.tell(channel.workers, .subscriptionCount(Int(channel.subscriptionCount)), on: id.name, in: app)
-        announcer.report(.subscriptionCount(id.name, Int(channel.subscriptionCount)), in: app)
+    private func announce(_ count: CountPacer.Count, to workers: WorkerSet) {
+        announcer.tell(workers, .subscriptionCount(count.value), on: count.channel.name, in: count.app)
+        announcer.report(.subscriptionCount(count.channel.name, count.value), in: count.app)
     }
 
     // MARK: Queries
 
     func info(of id: ChannelID) -> ChannelInfo {
-        var info = counts(of: id, channels[id] ?? Channel())
+        var info = sizes(of: id, channels[id] ?? Channel())
         if id.name.isCache { info.cached = cache.peek(id, at: clock()) }
         return info
     }
@@ -159,11 +146,11 @@ struct ChannelTable {
     func addOccupiedChannels(of app: App, prefix: ByteSlice, to found: inout [ChannelName: ChannelInfo]) {
         for (id, channel) in channels
         where id.belongs(to: app) && !id.name.isInternal && id.name.bytes.starts(with: prefix) {
-            found[id.name] = counts(of: id, channel)
+            found[id.name] = sizes(of: id, channel)
         }
     }
 
-    private func counts(of id: ChannelID, _ channel: Channel) -> ChannelInfo {
+    private func sizes(of id: ChannelID, _ channel: Channel) -> ChannelInfo {
         let userCount = id.name.kind == .presence ? rosters[id]?.members.count : nil
         return ChannelInfo(subscriptionCount: Int(channel.subscriptionCount), userCount: userCount ?? 0)
     }

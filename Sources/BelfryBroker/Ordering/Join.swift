@@ -3,51 +3,57 @@ import BelfryPusherProtocol
 
 /// A connection's authorized request to be on a channel.
 package struct Join: Sendable {
-    enum Role: Sendable {
+    package enum Role: Sendable {
         case subscriber
-        case member(Member, room: Roster.Size)
+        case member(Member, room: RosterSize)
         /// One of a user's own connections, on their identity channel. Its plain subscribers are their watchers.
         case user
+        /// In a cluster, a place among the app's connections.
+        case connection(limit: Int)
     }
 
     /// A valid token, and how far its holder says that it got.
-    struct Claim: Sendable {
-        let token: ResumeToken
-        let offset: Int
+    package struct Claim: Sendable {
+        package let token: ResumeToken
+        package let offset: Int
     }
 
-    struct Resume: Sendable {
-        let claim: Claim?
+    package struct Resume: Sendable {
+        package let claim: Claim?
         /// Names the channel's run of offsets, if this join is the one that begins it.
-        let freshRun: UInt64
+        package let freshRun: UInt64
     }
 
     /// What the channel was like at the join's place in its order.
     package struct Arrival: Sendable {
-        var members: [Member]?
-        var cached: Event?
-        var isUserOnline = false
-        var resumption: History.Resumption?
+        package var members: [Member]?
+        package var cached: Event?
+        package var isUserOnline: Bool
+        package var resumption: Resumption?
+
+        package init(isUserOnline: Bool) { self.isUserOnline = isUserOnline }
     }
 
     package enum Outcome: Sendable {
         case joined(Arrival)
         case full
+        /// The sequencer cannot be reached.
+        case unavailable
     }
 
     /// Tells the worker which of its joins an outcome is for.
-    let ticket: Int
-    let app: App
-    let socket: SocketID
-    let role: Role
-    let resume: Resume?
+    package let ticket: Int
+    package let app: App
+    package let socket: SocketID
+    package let role: Role
+    package let resume: Resume?
 }
 
 /// Follows each join, whatever its outcome.
 package struct Leave: Sendable {
-    let app: App
-    let socket: SocketID
+    package let app: App
+    package let socket: SocketID
     let wasUser: Bool
     /// After its last subscriber has left, a worker is no longer told of the channel.
-    let isWorkersLast: Bool
+    package let isWorkersLast: Bool
 }

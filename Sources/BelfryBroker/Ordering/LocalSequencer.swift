@@ -8,10 +8,14 @@ package final class LocalSequencer: Sequencer {
 
     package init(directory: ChannelDirectory, worker: Int) { (self.directory, self.worker) = (directory, worker) }
 
-    package func publish(_ publications: [Publication], completion: @escaping ([ChannelInfo]) -> Void) {
+    package var isShared: Bool { false }
+
+    package func publish(_ publications: [Publication], completion: @escaping Completion<[ChannelInfo]>) {
         completion(
-            publications.map { publication in directory.withTable(of: publication.channel) { $0.publish(publication) } }
-        )
+            .success(
+                publications.map { publication in
+                    directory.withTable(of: publication.channel) { $0.publish(publication) }
+                }))
     }
 
     package func join(_ channel: ChannelID, _ join: Join) {
@@ -22,22 +26,30 @@ package final class LocalSequencer: Sequencer {
         directory.withTable(of: channel) { $0.leave(channel, leave, worker: worker) }
     }
 
-    package func terminateUser(of identity: ChannelID, completion: @escaping () -> Void) {
-        directory.withTable(of: identity) { $0.terminateUser(of: identity) }
-        completion()
+    package func catchUp(completion: @escaping () -> Void) { completion() }
+
+    package func terminateUser(of identity: ChannelName, in app: App, completion: @escaping Completion<Void>) {
+        completion(.success(ask(about: identity, in: app) { $0.terminateUser(of: $1) }))
     }
 
-    package func info(of channel: ChannelID, completion: @escaping (ChannelInfo) -> Void) {
-        completion(directory.withTable(of: channel) { $0.info(of: channel) })
+    package func info(of channel: ChannelName, in app: App, completion: @escaping Completion<ChannelInfo>) {
+        completion(.success(ask(about: channel, in: app) { $0.info(of: $1) }))
     }
 
-    package func members(of channel: ChannelID, completion: @escaping ([Member]) -> Void) {
-        completion(directory.withTable(of: channel) { $0.members(of: channel) })
+    package func members(of channel: ChannelName, in app: App, completion: @escaping Completion<[Member]>) {
+        completion(.success(ask(about: channel, in: app) { $0.members(of: $1) }))
     }
 
     package func occupiedChannels(
-        of app: App, prefix: ByteSlice, completion: @escaping ([ChannelName: ChannelInfo]) -> Void
+        of app: App, prefix: ByteSlice, completion: @escaping Completion<[ChannelName: ChannelInfo]>
     ) {
-        completion(directory.occupiedChannels(of: app, prefix: prefix))
+        completion(.success(directory.occupiedChannels(of: app, prefix: prefix)))
+    }
+
+    private func ask<Answer: Sendable>(
+        about name: ChannelName, in app: App, _ question: @Sendable (ChannelTable, ChannelID) -> Answer
+    ) -> Answer {
+        let id = app.channel(name)
+        return directory.withTable(of: id) { question($0, id) }
     }
 }

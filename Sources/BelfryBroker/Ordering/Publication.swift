@@ -12,7 +12,7 @@ package final class Publication: Sendable {
     package let app: App
     package let channel: ChannelID
     package let source: Source
-    let probe: Probe?
+    package let probe: Probe?
 
     package init(_ event: Event, on channel: ChannelName, in app: App, from source: Source, probe: Probe? = nil) {
         (self.event, self.app, self.channel, self.source) = (event, app, app.channel(channel), source)
@@ -23,7 +23,7 @@ package final class Publication: Sendable {
         self.init(item.event, on: item.channel, in: app, from: .backend(excluding: item.excluded), probe: probe)
     }
 
-    var excluded: SocketID? {
+    package var excluded: SocketID? {
         switch source {
         case .backend(let socket): socket
         case .client(let socket): socket

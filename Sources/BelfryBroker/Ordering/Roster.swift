@@ -1,13 +1,13 @@
 import BelfryCore
 import BelfryPusherProtocol
 
+package struct RosterSize: Sendable {
+    package let members: Int
+    package let bytes: Int
+}
+
 /// Who is on a presence channel. A user is one member, however many connections they have.
 struct Roster {
-    struct Size {
-        var members: Int
-        var bytes: Int
-    }
-
     private struct Seat {
         var memberIndex: Int
         var connectionCount: Int
@@ -18,7 +18,7 @@ struct Roster {
     private var users: [SocketID: ByteString] = [:]
     private var byteCount = 0
 
-    func admits(_ member: Member, within room: Size) -> Bool {
+    func admits(_ member: Member, within room: RosterSize) -> Bool {
         seats[member.id] != nil || (members.count < room.members && byteCount + member.byteCount <= room.bytes)
     }
 

@@ -1,23 +1,39 @@
 import BelfryCore
 import BelfryPusherProtocol
 
+/// The place where channels get their order cannot be reached. What was asked for may still have happened.
+package struct Outage: Error, CustomStringConvertible {
+    package let description: String
+
+    package init(_ description: String) { self.description = description }
+}
+
+package typealias Completion<Value> = (Result<Value, Outage>) -> Void
+
 /// One worker's access to the place where channels get their order.
 ///
 /// Everything that happens on a channel, joins and leaves included, takes one place in that channel's order. Each worker
-/// with subscribers is told through its `Inbox`, in that order. Completions run on the calling worker, at once or later.
+/// with subscribers is told through its `Inbox`, in that order, or is told that the channel was interrupted. Completions
+/// run on the calling worker, at once or later.
 package protocol Sequencer: AnyObject {
+    /// Whether other processes use the same channels.
+    var isShared: Bool { get }
+
     /// Completes once each publication has its place, with its channel's state at that place.
-    func publish(_ publications: [Publication], completion: @escaping ([ChannelInfo]) -> Void)
+    func publish(_ publications: [Publication], completion: @escaping Completion<[ChannelInfo]>)
 
     /// The outcome arrives in the inbox, ahead of exactly those events that the new subscriber must get.
     func join(_ channel: ChannelID, _ join: Join)
 
     func leave(_ channel: ChannelID, _ leave: Leave)
 
-    /// Closes every connection that is signed in as the user.
-    func terminateUser(of identity: ChannelID, completion: @escaping () -> Void)
+    /// Completes once this worker's leaves have their places, and all that had a place before the call is in its inbox.
+    func catchUp(completion: @escaping () -> Void)
 
-    func info(of channel: ChannelID, completion: @escaping (ChannelInfo) -> Void)
-    func members(of channel: ChannelID, completion: @escaping ([Member]) -> Void)
-    func occupiedChannels(of app: App, prefix: ByteSlice, completion: @escaping ([ChannelName: ChannelInfo]) -> Void)
+    /// Closes every connection that is signed in as the user.
+    func terminateUser(of identity: ChannelName, in app: App, completion: @escaping Completion<Void>)
+
+    func info(of channel: ChannelName, in app: App, completion: @escaping Completion<ChannelInfo>)
+    func members(of channel: ChannelName, in app: App, completion: @escaping Completion<[Member]>)
+    func occupiedChannels(of app: App, prefix: ByteSlice, completion: @escaping Completion<[ChannelName: ChannelInfo]>)
 }

@@ -51,17 +51,16 @@ extension Import {
         ignore(Array(unread.keys), because: "Belfry has nothing of the kind")
     }
 
-    /// Reverb's Redis is Laravel's own: REDIS_URL, or else REDIS_HOST, _PORT, _USERNAME, _PASSWORD and _DB.
     private mutating func readScaling(_ isEnabled: SettingInput) throws(ConfigurationError) {
         if try isEnabled.boolean() { refuseCluster(isEnabled, override: "REVERB_SCALING_ENABLED=false") }
     }
 
-    /// Every imported cluster ends here, since Belfry has no setting to map it to.
+    /// The old server's Redis is not taken over unasked: it may be too old, or evict any key as a cache does.
     mutating func refuseCluster(_ input: SettingInput, override: String) {
         refuse(
             input,
-            "Belfry runs on one machine, so clients of other servers would miss events; "
-                + "if this one is to serve them all, set \(override)")
+            "without redis_url, clients of other servers would miss events; "
+                + "set BELFRY_REDIS_URL or, if this one is to serve them all, \(override)", unless: "redis_url")
     }
 
     /// PHP cannot be read without running it, but a change to the stock file's protections can be seen.

@@ -70,7 +70,6 @@ extension Import {
     }
 
     private mutating func readDrivers(_ options: SoketiOptions) {
-        // A Redis adapter has its server in database.redis.
         if let adapter = options.take("adapter.driver"), adapter.text != "local" {
             refuseCluster(adapter, override: "SOKETI_ADAPTER_DRIVER=local")
         }

@@ -1,0 +1,40 @@
+import BelfryCore
+import BelfryPusherProtocol
+
+extension App {
+    package func announcesCount(of channel: ChannelName) -> Bool {
+        settings.announcesSubscriptionCount && channel.kind != .presence && !channel.isInternal
+    }
+}
+
+/// Decides when a channel's size is announced.
+package struct CountPacer {
+    package struct Count {
+        package let channel: ChannelID
+        package let app: App
+        package let value: Int
+    }
+
+    /// On a larger channel, telling everyone of every change would cost the square of its size.
+    private static var maxCountAnnouncedAtOnce: Int { 100 }
+    private static var interval: Duration { .seconds(5) }
+
+    private var waiting: [ChannelID: (count: Count, due: Instant)] = [:]
+
+    package init() {}
+
+    /// Returns the count if it is to be announced now.
+    package mutating func note(_ value: Int, on channel: ChannelID, in app: App, clock: () -> Instant) -> Count? {
+        guard app.announcesCount(of: channel.name) else { return nil }
+        let count = Count(channel: channel, app: app, value: value)
+        let isSmall = value <= Self.maxCountAnnouncedAtOnce
+        waiting[channel] = isSmall ? nil : (count, waiting[channel]?.due ?? clock() + Self.interval)
+        return isSmall ? count : nil
+    }
+
+    package mutating func takeDue(at now: Instant) -> [Count] {
+        let due = waiting.values.filter { $0.due <= now }.map(\.count)
+        for count in due { waiting[count.channel] = nil }
+        return due
+    }
+}

@@ -1,0 +1,110 @@
+import BelfryBroker
+import BelfryConfiguration
+import BelfryCore
+import BelfryEventLoop
+import BelfryJSON
+import BelfryLogging
+import BelfryRedis
+import BelfrySystem
+import BelfryTLS
+import Synchronization
+
+/// This node's part in a cluster. One thread talks to Redis for all workers, and this is the side that the others see.
+package final class Cluster: Sendable {
+    package struct Options: Sendable {
+        let url: RedisURL
+        /// Pub/sub knows no databases, so the number is part of it.
+        let prefix: String
+        let name: String
+        let caFile: String?
+        let leaveDelay: Duration
+        /// The same for clients that the node itself sent away, and expects back.
+        let graceTime: Duration
+
+        /// Nil without `redis_url`.
+        package init?(_ settings: ServerSettings, port: Int) {
+            guard let url = settings.redis else { return nil }
+            (self.url, prefix) = (url, settings.redisPrefix + (url.database == 0 ? "" : "\(url.database):"))
+            (name, caFile) = ("\(Process.hostName):\(port)", settings.caFile)
+            (leaveDelay, graceTime) = (settings.webhookLeaveDelay, settings.webhookGraceTime)
+        }
+    }
+
+    /// What a reload can change.
+    package struct Rules: Sendable {
+        let apps: AppRegistry
+        let memory: MemoryLimits
+
+        package init(apps: AppRegistry, memory: MemoryLimits) { (self.apps, self.memory) = (apps, memory) }
+    }
+
+    struct Status {
+        var problem: String? = "it has not connected to Redis yet"
+        var nodes: [Lease.Node] = []
+    }
+
+    typealias Request = @Sendable (Coordinator) -> Void
+
+    private static var startPatience: Duration { .seconds(2) }
+
+    let options: Options
+    let inboxes: [Inbox]
+    let announcer: Announcer
+    let log: Logger
+    let requests: Mailbox<Request>
+    let status = Mutex(Status())
+    /// Rung when the node becomes ready, and when it has left.
+    let changed: Doorbell
+    private let waker: Waker
+
+    package init(options: Options, inboxes: [Inbox], observer: any ActivityObserver, log: Logger) throws(SystemError) {
+        (self.options, self.inboxes, self.log, waker, changed) = (options, inboxes, log, try Waker(), try Doorbell())
+        announcer = Announcer(inboxes: inboxes, observer: observer) { .now }
+        requests = Mailbox(wakeReader: waker.wake)
+    }
+
+    /// Waits a moment for Redis. A node that starts without it is not ready until it has found it.
+    package func start(rules: Rules) throws {
+        let tls = options.url.usesTLS ? try TLSContext(alsoTrusting: options.caFile) : nil
+        nonisolated(unsafe) let loop = try EventLoop(waker: waker, usesIOUring: false)
+        _ = try Thread(name: "belfry-cluster") { Coordinator(cluster: self, rules: rules, loop: loop, tls: tls).run() }
+        changed.wait(atMost: Self.startPatience)
+    }
+
+    /// Why the node cannot serve, if it cannot.
+    package var problem: String? { status.withLock { $0.problem } }
+
+    /// Whether clients that are sent away have somewhere to go.
+    package var hasOtherNodes: Bool { status.withLock { $0.nodes.contains { !$0.isThisOne && !$0.isLeaving } } }
+
+    /// For the console.
+    package var nodes: [RawJSON] { status.withLock { $0.nodes }.map(\.json) }
+
+    package var otherNodesSamples: [JSONValue] {
+        status.withLock { $0.nodes }.filter { !$0.isThisOne }.compactMap {
+            (try? JSONValue(parsing: $0.json.text[...]))?["sample"]
+        }
+    }
+
+    package func sequencer(worker: Int, runOnWorker: @escaping @Sendable (@escaping @Sendable () -> Void) -> Void)
+        -> any Sequencer
+    {
+        ClusterSequencer(requests: requests, worker: worker, runOnWorker: runOnWorker)
+    }
+
+    package func adopt(_ rules: Rules) { requests.post { $0.rules = rules } }
+
+    /// Has the other nodes' consoles show this JSON object.
+    package func share(sample: Bytes) { requests.post { $0.lease.sample = sample } }
+
+    package func beginShutdown() { requests.post { $0.lease.isLeaving = true } }
+
+    /// Gives up the lease, so that the others need not wait for it to run out.
+    package func stop() {
+        changed.answer()
+        requests.post { coordinator in
+            coordinator.barrier.wait { coordinator.lease.resign(completion: self.changed.ring) }
+        }
+        changed.wait(atMost: .seconds(1))
+    }
+}

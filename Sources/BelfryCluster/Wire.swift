@@ -1,0 +1,122 @@
+import BelfryBroker
+import BelfryCore
+import BelfryJSON
+import BelfryPusherProtocol
+import BelfryRedis
+
+// The forms that things take in Redis. bucket.lua describes them.
+
+/// A channel's name across the cluster.
+struct SharedName: Hashable {
+    private static var slash: UInt8 { UInt8(ascii: "/") }
+
+    let text: ByteString
+
+    init(_ channel: ChannelName, in app: App) { text = ByteString(Self.space(of: app) + [Self.slash] + channel.bytes) }
+    init(text: ByteSlice) { self.text = ByteString(text) }
+
+    /// With the key, so that a new app that takes an old one's id inherits nothing.
+    static func space(of app: App) -> ByteSlice { app.settings.id.slice + [slash] + app.settings.key.bytes }
+
+    /// Nil when this node has no such app.
+    func resolve(in apps: AppRegistry) -> (app: App, channel: ChannelName)? {
+        var rest = text.slice
+        guard let app = apps.app(id: rest.take(until: Self.slash)),
+            rest.take(until: Self.slash).equals(app.settings.key.slice),
+            let channel = ChannelName(stored: rest)
+        else { return nil }
+        return (app, channel)
+    }
+}
+
+/// What a connection occupies: a channel, and on some a user's seat.
+struct Place {
+    private static var separator: UInt8 { 0xff }
+
+    let name: SharedName
+    let seat: ByteString?
+
+    var text: ByteSlice { name.text.slice + (seat.map { [Self.separator] + $0.bytes } ?? []) }
+}
+
+extension Place {
+    init(text: ByteSlice) {
+        let end = text.find(Self.separator)
+        self.init(
+            name: SharedName(text: text[..<(end ?? text.endIndex)]), seat: end.map { ByteString(text[($0 + 1)...]) })
+    }
+}
+
+extension Join.Role {
+    var seat: ByteString? {
+        switch self {
+        case .member(let member, _): member.id
+        case .user: ""
+        case .subscriber, .connection: nil
+        }
+    }
+}
+
+extension SeatChange {
+    init(freeing seat: ByteString) { self = seat.bytes.isEmpty ? .userOffline : .memberRemoved(seat) }
+}
+
+extension Member {
+    init?(stored: ByteSlice) { try? self.init(channelData: stored, maxBytes: .max) }
+
+    static func all(in reply: Reply) -> [Member]? { reply.list?.compactMap { $0.text.flatMap(Member.init(stored:)) } }
+}
+
+/// An event with the connection that must not get it.
+struct StoredEvent {
+    let event: Event
+    let excluded: SocketID?
+
+    var text: ByteSlice {
+        var text = Bytes(capacity: event.byteCount + 24)
+        excluded?.write(to: &text)
+        text.append(.space)
+        return (text + event.message(on: nil))[...]
+    }
+}
+
+extension StoredEvent {
+    init?(text: ByteSlice) {
+        var rest = text
+        let excluded = rest.take(until: .space)
+        guard let event = (try? JSONValue(parsing: rest)).flatMap(Event.init(message:)) else { return nil }
+        self.init(event: event, excluded: excluded.isEmpty ? nil : try? SocketID.parse(excluded))
+    }
+}
+
+/// What is published on a channel's own pub/sub channel.
+enum ChannelMessage {
+    case event(StoredEvent, offset: Int?, probe: Int?)
+    case seat(SeatChange)
+    case count(Int)
+    case terminate
+
+    init?(_ text: ByteSlice) {
+        var rest = text.dropFirst()
+        switch text.first ?? 0 {
+        case "E":
+            let (offset, probe) = (rest.take(until: .space).decimalValue, rest.take(until: .space).decimalValue)
+            guard let stored = StoredEvent(text: rest) else { return nil }
+            self = .event(stored, offset: offset == 0 ? nil : offset, probe: probe)
+        case "+":
+            guard let change = rest.isEmpty ? .userOnline : Member(stored: rest).map(SeatChange.memberAdded) else {
+                return nil
+            }
+            self = .seat(change)
+        case "-":
+            self = .seat(SeatChange(freeing: ByteString(rest)))
+        case "#":
+            guard let count = rest.decimalValue else { return nil }
+            self = .count(count)
+        case "T":
+            self = .terminate
+        default:
+            return nil
+        }
+    }
+}

@@ -1,0 +1,12 @@
+import BelfryCore
+
+package enum HashSlot {
+    /// The slot that Redis Cluster gives a key with this hash tag: CRC-16/XMODEM, modulo 16384.
+    package static func of(tag: some Sequence<UInt8>) -> Int {
+        Int(tag.reduce(UInt16(0)) { $0 << 8 ^ table[Int(UInt8($0 >> 8) ^ $1)] } & 0x3fff)
+    }
+
+    private static let table = (0..<256).map { (byte: UInt16) in
+        (0..<8).reduce(byte << 8) { crc, _ in crc << 1 ^ (crc & 0x8000 == 0 ? 0 : 0x1021) }
+    }
+}

@@ -1,0 +1,102 @@
+import BelfryCore
+import CBelfryHiredis
+
+package enum Reply: Sendable {
+    case null
+    case integer(Int)
+    case text(ByteSlice)
+    case list([Reply])
+    case error(String)
+    /// The connection ended first, so the command may or may not have run.
+    case lost(String)
+
+    package var integer: Int? { if case .integer(let value) = self { value } else { text?.decimalValue } }
+    package var text: ByteSlice? { if case .text(let text) = self { text } else { nil } }
+    package var list: [Reply]? { if case .list(let items) = self { items } else { nil } }
+
+    package var failure: String? {
+        switch self {
+        case .error(let reason), .lost(let reason): reason
+        case .null, .integer, .text, .list: nil
+        }
+    }
+
+    /// Null for an item that is not there.
+    package subscript(index: Int) -> Reply { list.flatMap { $0.indices.contains(index) ? $0[index] : nil } ?? .null }
+
+    /// hiredis limits the depth.
+    fileprivate init(_ reply: redisReply) {
+        let bytes = { Bytes(UnsafeRawBufferPointer(start: reply.str, count: reply.len))[...] }
+        switch reply.type {
+        case REDIS_REPLY_INTEGER: self = .integer(Int(reply.integer))
+        case REDIS_REPLY_STRING, REDIS_REPLY_STATUS: self = .text(bytes())
+        case REDIS_REPLY_ERROR: self = .error(bytes().prefix(300).text)
+        case REDIS_REPLY_ARRAY:
+            self = .list((0..<reply.elements).map { reply.element[$0].map { Reply($0.pointee) } ?? .null })
+        default: self = .null
+        }
+    }
+}
+
+/// Turns a server's bytes into replies.
+final class ReplyReader {
+    struct Garbled: Error {}
+
+    private let reader = redisReaderCreate()
+
+    deinit { redisReaderFree(reader) }
+
+    func feed(_ bytes: ByteSlice) {
+        // A failure shows in `next`.
+        bytes.withUnsafeBytes {
+            _ = redisReaderFeed(reader, $0.baseAddress?.assumingMemoryBound(to: CChar.self), $0.count)
+        }
+    }
+
+    func next() throws(Garbled) -> Reply? {
+        var reply: UnsafeMutableRawPointer?
+        guard redisReaderGetReply(reader, &reply) == REDIS_OK else { throw Garbled() }
+        defer { freeReplyObject(reply) }
+        return reply.map { Reply($0.load(as: redisReply.self)) }
+    }
+}
+
+/// A command's name and arguments, end to end in one buffer.
+package struct RedisCommand: Sendable {
+    private var bytes = Bytes(capacity: 256)
+    private var lengths: [Int] = []
+
+    package init(_ name: StaticString) {
+        lengths.reserveCapacity(20)
+        add(name)
+    }
+
+    private mutating func add(_ write: (inout Bytes) -> Void) {
+        let start = bytes.count
+        write(&bytes)
+        lengths.append(bytes.count - start)
+    }
+
+    package mutating func add(_ word: StaticString) { add { $0.append(word) } }
+    package mutating func add(_ argument: ByteSlice) { add { $0 += argument } }
+    package mutating func add(_ number: Int) { add { $0.append(decimal: number) } }
+
+    package mutating func add(contentsOf other: RedisCommand) {
+        bytes += other.bytes
+        lengths += other.lengths
+    }
+
+    package func adding(_ arguments: ByteSlice...) -> RedisCommand { arguments.reduce(into: self) { $0.add($1) } }
+
+    var formatted: Bytes {
+        bytes.withUnsafeBytes { buffer in
+            var next = buffer.baseAddress?.assumingMemoryBound(to: CChar.self)
+            var starts = lengths.map { length in exchange(&next, with: next?.advanced(by: length)) }
+            var text: UnsafeMutablePointer<CChar>?
+            let count = redisFormatCommandArgv(&text, Int32(lengths.count), &starts, lengths)
+            precondition(count >= 0, "Out of memory.")
+            defer { redisFreeCommand(text) }
+            return Bytes(UnsafeRawBufferPointer(start: text, count: Int(count)))
+        }
+    }
+}

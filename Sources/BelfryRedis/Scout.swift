@@ -1,0 +1,83 @@
+import BelfryConfiguration
+import BelfryCore
+
+/// Finds out which server is the master of each hash slot: the one server, the one that the sentinels name, or those of a
+/// Redis Cluster. It keeps one connection, and moves on to the next address when that fails.
+package final class Scout {
+    package typealias Masters = [(slots: ClosedRange<Int>, address: RedisURL.Address)]
+
+    private static var allSlots: ClosedRange<Int> { 0...16383 }
+
+    private let url: RedisURL
+    private let dialer: RedisDialer
+    private var connection: (open: RedisConnection, address: RedisURL.Address)?
+    private var discovered: [RedisURL.Address] = []
+    private var dialCount = 0
+    private var isAsking = false
+
+    package init(url: RedisURL, dialer: RedisDialer) { (self.url, self.dialer) = (url, dialer) }
+
+    /// Does nothing while an earlier question is open.
+    package func ask(givingUpAfter maxChecks: Int, completion: @escaping (Result<Masters, RedisDialer.Failure>) -> Void)
+    {
+        connection?.open.checkLife(givingUpAfter: maxChecks)
+        guard !isAsking else { return }
+        do { if connection == nil { try dial() } } catch { return completion(.failure(error)) }
+        guard let (connection, address) = connection else { return }
+        let question =
+            url.masterName.map { RedisCommand("SENTINEL").adding(ByteSlice("get-master-addr-by-name".utf8), $0) }
+            ?? RedisCommand("CLUSTER").adding(ByteSlice("SLOTS".utf8))
+        isAsking = true
+        connection.send(question) { reply in
+            self.isAsking = false
+            let result = Result { () throws(RedisDialer.Failure) in try self.masters(in: reply, from: address) }
+            if case .failure(let failure) = result { connection.close(because: failure.description) }
+            completion(result)
+        }
+    }
+
+    private func dial() throws(RedisDialer.Failure) {
+        let candidates = url.addresses + discovered
+        let address = candidates[dialCount % candidates.count]
+        dialCount += 1
+        let open = try dialer.connect(to: address, login: url.masterName == nil ? url.login : url.sentinelLogin)
+        open.onClose = { _ in self.connection = nil }
+        connection = (open, address)
+    }
+
+    private func masters(in reply: Reply, from asked: RedisURL.Address) throws(RedisDialer.Failure) -> Masters {
+        func address(_ pair: Reply) -> RedisURL.Address? {
+            // A node leaves out its host when that is the one by which it was reached.
+            pair[1].integer.flatMap {
+                (1...65535).contains($0)
+                    ? .init(host: pair[0].text.flatMap { $0.isEmpty ? nil : $0.text } ?? asked.host, port: $0) : nil
+            }
+        }
+        if case .lost(let reason) = reply { throw .init(description: reason) }
+        if let name = url.masterName {
+            guard let master = address(reply) else {
+                throw .init(
+                    description:
+                        "the sentinel at \(asked) names no master for \(name.quoted)\(reply.failure.map { ": \($0)" } ?? "")"
+                )
+            }
+            return [(Self.allSlots, master)]
+        }
+        guard let ranges = reply.list else {
+            guard url.addresses.count == 1 else {
+                throw .init(description: "redis_url has several hosts, but \(asked) is not in a Redis Cluster")
+            }
+            return [(Self.allSlots, asked)]
+        }
+        let masters: Masters = ranges.compactMap { range in
+            guard let first = range[0].integer, let last = range[1].integer, first <= last,
+                let master = address(range[2])
+            else { return nil }
+            return (first...last, master)
+        }
+        discovered = Array(Set(ranges.flatMap { ($0.list ?? []).dropFirst(2).compactMap(address) })).sorted {
+            $0.description < $1.description
+        }
+        return masters
+    }
+}
