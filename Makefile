@@ -64,7 +64,7 @@ conformance: build-packages
 # Belfry against a peer on Bun. A full run updates docs/performance.md.
 # make bench ARGS="--only fanout unicast --pairs 3"
 bench: build build-bench $(BUN)
-	@scripts/require-packages openssl python3
+	@scripts/require-packages openssl python3 redis-server
 	python3 Benchmarks/compare --json .build/bench.json $(ARGS)
 
 # A broadcast to 10,000 and to 100,000 devices. A full run updates docs/performance.md.

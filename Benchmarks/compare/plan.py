@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 MAIN = ["fanout", "unicast", "paced", "idle", "connect"]
 # Belfry alone.
 LIFECYCLE = ["reconnect", "restart", "resume", "heartbeat", "presence", "rooms", "slow-readers"]
-GROUPS = [*MAIN, *LIFECYCLE, "variants", "tenth"]
+GROUPS = [*MAIN, *LIFECYCLE, "variants", "tenth", "cluster"]
 
 CONNECTIONS = {
     "fanout": 1000,
@@ -34,6 +34,9 @@ class Case:
     is_peer: bool = False
     tls: bool = False
     workers: int = 1
+    # Whether the server is a node of a cluster, and whether Redis' CPU and memory count as its.
+    is_clustered: bool = False
+    counts_redis: bool = False
     server_flags: list[str] = field(default_factory=list)
     bench_flags: list[str] = field(default_factory=list)
     # Without a limit, it runs once for each pair.
@@ -77,7 +80,20 @@ def cases() -> list[Case]:
             for name in MAIN
         ),
     ]
-    ordered = []
+    variants += [
+        *(replace(variant(name, "node", "cluster"), is_clustered=True) for name in MAIN),
+        *(
+            replace(
+                variant(name, "node and Redis", "cluster"), is_clustered=True, counts_redis=True
+            )
+            for name in ["unicast", "idle", "connect"]
+        ),
+    ]
+    # Far from saturation, so that latency is the way through Redis and not a queue.
+    steady = Case(
+        "steady", "unicast", {"cluster"}, 5000, 2, bench_flags=["--rate=1000"], max_runs=3
+    )
+    ordered = [steady, replace(steady, name="steady, node", is_clustered=True)]
     for name in MAIN:
         peer = replace(plain[name], name=f"{name}, Bun", groups={name}, is_peer=True)
         ordered += [peer, plain[name], *(case for case in variants if case.scenario == name)]

@@ -10,7 +10,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from plan import Case
@@ -45,6 +45,8 @@ class Rig:
         self.has_run_peer |= case.is_peer
         port = free_port()
         with contextlib.ExitStack() as stack:
+            if case.is_clustered:
+                case = stack.enter_context(self._with_redis(case))
             server = stack.enter_context(self.serving(case, port))
             bench = stack.enter_context(self.loading(case, port, server))
             while case.restarts_server and server.poll() is None and bench.poll() is None:
@@ -53,6 +55,18 @@ class Rig:
             if case.restarts_server and bench.poll() is None:
                 stack.enter_context(self.serving(case, port))
             return self.report(case, bench)
+
+    @contextlib.contextmanager
+    def _with_redis(self, case: Case) -> Iterator[Case]:
+        port = free_port()
+        command = f"taskset -c {cores()[0]} redis-server --bind {HOST} --port {port} --save".split()
+        with self.listening([*command, ""], port, "redis") as redis:
+            counted = [f"--pid={redis.pid}"] if case.counts_redis else []
+            yield replace(
+                case,
+                server_flags=[*case.server_flags, f"--redis-url=redis://{HOST}:{port}"],
+                bench_flags=[*case.bench_flags, *counted],
+            )
 
     def loading(self, case: Case, port: int, server: Process) -> AbstractContextManager[Process]:
         return self._process(self._bench_command(case, port, server.pid), port, "bench")
@@ -88,6 +102,7 @@ class Rig:
             *pinned,
             self.belfry.absolute(),
             f"--workers={case.workers}",
+            "--admin-port=0",
             *tls,
             *case.server_flags,
         ]
@@ -113,6 +128,11 @@ class Rig:
     @contextlib.contextmanager
     def serving(self, case: Case, port: int) -> Iterator[Process]:
         with self.listening(self._server_command(case), port, "server") as server:
+            deadline = time.monotonic() + START_SECONDS
+            while case.is_clustered and "joined the cluster" not in self.log("server"):
+                if time.monotonic() > deadline:
+                    raise RigError(f"the node did not join:\n{self.log('server')}")
+                time.sleep(0.005)
             yield server
 
     @contextlib.contextmanager

@@ -40,6 +40,8 @@ DELIVERIES = Measure("deliveries_per_s", "deliveries/s", is_rate=True)
 TRIGGERS = Measure("triggers_per_s", "triggers/s", is_rate=True)
 P99 = Measure("latency_p99_ms", "p99 latency, ms")
 DELIVERY_CPU = Measure("server_us_per_delivery", "CPU per delivery, µs")
+# In unicast, each trigger is one delivery.
+TRIGGER_CPU = Measure("server_us_per_delivery", "CPU per trigger, µs")
 DELIVERY_BYTES = Measure("bytes_per_delivery", "bytes per delivery")
 CONNECT_CPU = Measure("server_us_per_connect", "CPU per connect, µs")
 MEMORY = Measure("server_bytes_per_connection", "bytes per connection")
@@ -101,6 +103,17 @@ VARIANTS = {
     "fanout, plain send()": [DELIVERIES],
     "paced, plain send()": [DELIVERY_CPU],
 }
+CLUSTER = {
+    "fanout, node": [DELIVERIES, DELIVERY_CPU],
+    "paced, node": [DELIVERY_CPU],
+    "unicast, node": [TRIGGER_CPU],
+    "unicast, node and Redis": [TRIGGER_CPU, TRIGGERS],
+    "steady, node": [Measure("latency_p50_ms", "median latency, ms"), P99],
+    "idle, node": [MEMORY],
+    "idle, node and Redis": [MEMORY],
+    "connect, node": [CONNECT_CPU],
+    "connect, node and Redis": [CONNECT_CPU],
+}
 TENTHS = {
     "fanout, tenth": [DELIVERY_CPU],
     "unicast, tenth": [DELIVERY_CPU],
@@ -116,6 +129,7 @@ def sections(results: Results) -> dict[str, str]:
         "peer": against_peer(results),
         "lifecycle": alone(results),
         "variants": against_baseline(results, VARIANTS, "Variant", "Baseline"),
+        "cluster": against_baseline(results, CLUSTER, "In a cluster", "Alone"),
         "tenth": against_baseline(results, TENTHS, "A tenth", "Full size"),
     }
 

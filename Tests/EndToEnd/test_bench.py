@@ -237,6 +237,7 @@ def test_the_driver_runs_a_restart_and_the_variants_and_fills_in_the_page(tmp_pa
         "restart",
         "resume",
         "variants",
+        "cluster",
         "--pairs=1",
         "--scale=0.01",
         f"--docs={tmp_path}",
@@ -252,6 +253,7 @@ def test_the_driver_runs_a_restart_and_the_variants_and_fills_in_the_page(tmp_pa
         "fanout, TLS",
         "idle, TLS",
         "paced, plain send()",
+        "unicast, node and Redis",
     ]:
         assert f"| {case} " in finished.stdout
     assert all(line in page.read_text() for line in finished.stdout.splitlines())
