@@ -11,7 +11,9 @@ final class Pacing {
     private static var maxLagBytes: Int { 2 << 20 }
     /// Should the others not listen.
     private static var hopelessLagBytes: Int { 128 << 20 }
-    private static var holdTime: Duration { .milliseconds(50) }
+    private static var pleaInterval: Duration { .milliseconds(25) }
+    /// Timers fire every 50 ms, and a hold must outlast the wait for the next plea.
+    private static var holdTime: Duration { .milliseconds(90) }
 
     private unowned let coordinator: Coordinator
     private var nextPlea = Instant.zero
@@ -25,7 +27,9 @@ final class Pacing {
         if lag > Self.hopelessLagBytes {
             return coordinator.closeAllBuckets(because: "its workers have fallen too far behind")
         }
-        nextPlea = now + Self.holdTime / 2
+        nextPlea = now + Self.pleaInterval
+        // Once publishers wait, nothing else would wake this thread in time to ask again.
+        coordinator.loop.schedule(after: Self.pleaInterval) {}
         let home = coordinator.buckets[0]
         home.link?.calls.send(RedisCommand("SPUBLISH").adding(home.base + Self.topic, [])) { _ in }
     }

@@ -14,6 +14,8 @@ package final class Scout {
     private var discovered: [RedisURL.Address] = []
     private var dialCount = 0
     private var isAsking = false
+    /// What a server that is in no cluster has answered. It answers with an error, which monitoring would count each time.
+    private var settled: Masters?
 
     package init(url: RedisURL, dialer: RedisDialer) { (self.url, self.dialer) = (url, dialer) }
 
@@ -22,6 +24,7 @@ package final class Scout {
     {
         connection?.open.checkLife(givingUpAfter: maxChecks)
         guard !isAsking else { return }
+        if let settled { return completion(.success(settled)) }
         do { if connection == nil { try dial() } } catch { return completion(.failure(error)) }
         guard let (connection, address) = connection else { return }
         let question =
@@ -41,7 +44,7 @@ package final class Scout {
         let address = candidates[dialCount % candidates.count]
         dialCount += 1
         let open = try dialer.connect(to: address, login: url.masterName == nil ? url.login : url.sentinelLogin)
-        open.onClose = { _ in self.connection = nil }
+        open.onClose = { _ in (self.connection, self.settled) = (nil, nil) }
         connection = (open, address)
     }
 
@@ -64,10 +67,16 @@ package final class Scout {
             return [(Self.allSlots, master)]
         }
         guard let ranges = reply.list else {
+            // Such as a node that is loading its data. Taking it for the only server would move every channel there.
+            if let failure = reply.failure, !failure.hasPrefix("ERR "), !failure.hasPrefix("NOPERM ") {
+                throw .init(description: "Redis at \(asked): \(failure)")
+            }
             guard url.addresses.count == 1 else {
                 throw .init(description: "redis_url has several hosts, but \(asked) is not in a Redis Cluster")
             }
-            return [(Self.allSlots, asked)]
+            let alone: Masters = [(Self.allSlots, asked)]
+            settled = alone
+            return alone
         }
         let masters: Masters = ranges.compactMap { range in
             guard let first = range[0].integer, let last = range[1].integer, first <= last,

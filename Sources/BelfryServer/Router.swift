@@ -96,7 +96,8 @@ final class Router: HTTPService {
         case ("ready", 1):
             try request.requireGet()
             guard !context.isLeaving else { throw .shuttingDown }
-            if let problem = context.node.cluster?.problem { throw .outage(problem) }
+            // Anyone may ask, and the cause names hosts of the private network.
+            guard context.node.cluster?.problem == nil else { throw .outage("its log says why") }
             connection.respond(HTTPResponse(.ok, text: "OK"))
         case ("belfry-resume.js", 1):
             try request.requireGet()

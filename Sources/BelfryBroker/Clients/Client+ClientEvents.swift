@@ -28,8 +28,8 @@ extension Client {
         event.userID = subscription.userID
         awaitedAnswers += 1
         hub.publish([Publication(event, on: channel, in: app, from: .client(id))]) { [self] result in
-            if case .failure(let outage) = result, isConnected {
-                refuse("The event may not have been passed on: \(outage).", code: nil)
+            if case .failure = result, isConnected {
+                refuse("The event may not have been passed on: this node is out of touch with its cluster.", code: nil)
             }
             answerArrived()
         }
