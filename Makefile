@@ -53,7 +53,7 @@ test-web:
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
 test-end-to-end: build build-bench $(VENV)/installed $(PROMTOOL)
-	@scripts/require-packages chromium git nginx openssl valgrind
+	@scripts/require-packages chromium git nginx openssl redis-server valgrind
 	@scripts/require-packages binutils dpkg-dev fish mandoc systemd zsh
 	$(VENV)/bin/pytest $(END_TO_END) $(PYTEST_ARGS)
 
@@ -73,13 +73,14 @@ bench-push: build build-bench
 	PYTHONPATH=Benchmarks/compare python3 Benchmarks/push $(ARGS)
 
 lint: $(VENV)/installed
-	@scripts/require-packages eslint node-typescript nodejs shellcheck
+	@scripts/require-packages eslint lua-check node-typescript nodejs shellcheck
 	swift format lint --strict --recursive $(SWIFT_SOURCES)
 	$(RUFF) check .
 	$(RUFF) format --check .
 	$(VENV)/bin/mypy --strict Benchmarks/compare
 	MYPYPATH=Benchmarks/compare $(VENV)/bin/mypy --strict Benchmarks/push
 	shellcheck $(SHELL_SOURCES)
+	luacheck --quiet Sources
 	$(ESLINT)
 	tsc --project Web
 

@@ -132,6 +132,7 @@ let package = Package(
         tests("Bench", uses: ["Core", "JSON", "TestSupport", "WebSocket"]),
         tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "Telemetry", "TestSupport", "WebSocket"]),
         tests("Client", uses: ["Core", "HTTP", "System", "TestSupport", "WebSocket"]),
+        tests("Cluster", uses: ["Broker", "Core", "JSON", "PusherProtocol", "Redis"]),
         tests("Configuration", uses: ["Broker", "Core", "JSON", "Logging", "TestSupport"]),
         tests("Core"),
         tests("Crypto", uses: ["Core", "System", "TestSupport"]),

@@ -1,4 +1,7 @@
-"""Most tests take `app`. Those that need settings or a process of their own take `belfry`."""
+"""Most tests take `app`. Those that need settings or a process of their own take `belfry`.
+
+In a file marked `also_in_cluster`, each test runs again, spread over three nodes.
+"""
 
 import contextlib
 from dataclasses import asdict
@@ -7,15 +10,63 @@ import pytest
 
 from support import browser, sdk
 from support.admin import Admin
+from support.cluster import ClusterLauncher
 from support.credentials import Credentials
 from support.endpoint import Endpoint
+from support.redis import Redis, RedisCluster
 from support.server import Launcher
 
 
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "also_in_cluster" in marks:
+        more = ["Redis Cluster"] if "also_on_redis_cluster" in marks else []
+        metafunc.parametrize("topology", ["one node", "cluster", *more], scope="module")
+
+
+def pytest_collection_modifyitems(items):
+    def cannot_hold(item):
+        return (
+            item.get_closest_marker("one_node") and item.callspec.params["topology"] != "one node"
+        )
+
+    items[:] = [item for item in items if not cannot_hold(item)]
+
+
+@pytest.fixture(scope="module")
+def topology():
+    return "one node"
+
+
+@contextlib.contextmanager
+def launching(topology, directory):
+    with contextlib.ExitStack() as stack:
+        if topology == "one node":
+            yield stack.enter_context(Launcher(directory))
+        else:
+            kind = {"cluster": Redis, "Redis Cluster": RedisCluster}[topology]
+            redis = stack.enter_context(kind(directory)).start()
+            yield stack.enter_context(ClusterLauncher(directory, redis.url))
+
+
 @pytest.fixture
-def belfry(tmp_path):
+def belfry(topology, tmp_path):
     """Starts servers for this test alone. Each must exit with 0 when the test is over."""
-    with Launcher(tmp_path) as launcher:
+    with launching(topology, tmp_path) as launcher:
+        yield launcher
+
+
+@pytest.fixture
+def redis(tmp_path):
+    """A Redis for this test alone, yet to be started."""
+    with Redis(tmp_path) as redis:
+        yield redis
+
+
+@pytest.fixture
+def cluster(redis, tmp_path):
+    """Starts nodes on `redis`, which is running."""
+    with ClusterLauncher(tmp_path, redis.start().url) as launcher:
         yield launcher
 
 
@@ -40,10 +91,11 @@ def endpoint(endpoints):
 
 
 @pytest.fixture(scope="module")
-def unused_apps(request, tmp_path_factory):
+def unused_apps(topology, request, tmp_path_factory):
     """One server for a file's tests, with enough apps that no two tests share a channel."""
-    credentials = [Credentials.numbered(n + 1) for n in range(2 * len(request.session.items))]
-    with Launcher(tmp_path_factory.mktemp("shared")) as launcher:
+    test_count = sum(item.path == request.path for item in request.session.items)
+    credentials = [Credentials.numbered(n + 1) for n in range(2 * test_count)]
+    with launching(topology, tmp_path_factory.mktemp("shared")) as launcher:
         server = launcher.serve([asdict(each) | {"client_events": True} for each in credentials])
         yield map(server.app, credentials)
 
@@ -54,8 +106,7 @@ def app(unused_apps):
     app = next(unused_apps)
     yield app
     app.server.hang_up()
-    assert app.server.process.poll() is None, app.server.log
-    assert app.server.get("/up").status == 200
+    app.server.check_alive()
 
 
 @pytest.fixture

@@ -5,6 +5,8 @@ import pytest
 from support import fallback
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.also_in_cluster
+
 WAYS = {
     "sign in": lambda client: client.send_sign_in({"id": "ada"}),
     "private": lambda client: join(client, "private-news"),

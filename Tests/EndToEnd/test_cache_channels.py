@@ -7,6 +7,8 @@ from support.app import event_body
 from support.client import Message
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.also_in_cluster
+
 KINDS = ["cache-a", "private-cache-a", "private-encrypted-cache-a", "presence-cache-a"]
 
 
@@ -109,6 +111,7 @@ def test_an_event_expires(belfry):
     assert first_messages(app, "cache-a") == [miss("cache-a")]
 
 
+@pytest.mark.one_node("Redis' maxmemory takes the place of max_cache_bytes")
 def test_the_oldest_events_make_room(belfry):
     app = belfry.serve_app(max_cache_bytes=1 << 20)
     channels = [f"cache-{number}" for number in range(30)]

@@ -7,6 +7,8 @@ import pytest
 from support.client import SUBSCRIBED, Message
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.also_in_cluster
+
 GUARDED = ["private-news", "private-encrypted-news", "presence-news"]
 MEMBER = '{"user_id":"ada"}'
 

@@ -3,6 +3,8 @@ import pytest
 from support.client import ERROR, Message, message_frame
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.also_in_cluster
+
 CHAT = "private-chat"
 
 

@@ -8,6 +8,8 @@ from support.app import event_body
 from support.waiting import wait_until
 from support.websocket import BINARY, TEXT, frame
 
+pytestmark = pytest.mark.also_in_cluster
+
 
 @pytest.mark.parametrize("protocol", [5, 6, 7])
 def test_protocols_5_to_7_are_greeted(app, protocol):

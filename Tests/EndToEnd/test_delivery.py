@@ -12,8 +12,15 @@ from support.http import Response
 from support.waiting import wait_until
 from support.websocket import CLOSE, PING, PONG, frame
 
+pytestmark = pytest.mark.also_in_cluster
 
-@pytest.fixture(params=[True, False], ids=["io_uring", "send"])
+
+SEND = pytest.param(
+    False, marks=pytest.mark.one_node("a cluster writes to sockets as one node does")
+)
+
+
+@pytest.fixture(params=[True, SEND], ids=["io_uring", "send"])
 def serve(request, belfry):
     def serve(app=None, **settings):
         return belfry.serve_app(app, workers=4, io_uring=request.param, **settings)
@@ -23,7 +30,7 @@ def serve(request, belfry):
 
 def publish(app, events):
     """Pipelines triggers on one connection, 25 at a time."""
-    stream = app.server.dial()
+    stream = app.dial()
     for start in range(0, len(events), 25):
         window = events[start : start + 25]
         stream.write(b"".join(app.request("POST", "/events", event) for event in window))
@@ -72,6 +79,7 @@ def test_all_subscribers_see_one_order_under_concurrent_publishers(serve):
     assert all(other == first for other in others)
 
 
+@pytest.mark.one_node("a cluster keeps no order across channels")
 def test_answered_triggers_keep_their_order_across_channels(serve):
     app, channels = serve(), [f"channel-{number}" for number in range(7)]
     clients = [app.subscriber(*channels) for _ in range(8)]
@@ -144,6 +152,7 @@ def test_a_blocked_reader_is_cut_off_without_a_gap_and_delays_nobody(serve, limi
     assert received == published[: len(received)]
 
 
+@pytest.mark.one_node("it pauses the process")
 def test_a_blocked_reader_that_breaks_the_protocol_as_it_vanishes_harms_nobody(belfry):
     app = belfry.serve_app(workers=1, max_backlog_bytes=32 << 20)
     client = app.subscriber("news")

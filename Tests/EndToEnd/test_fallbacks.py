@@ -29,6 +29,7 @@ def test_a_client_is_greeted_and_gets_events(app, transport, path):
         assert client.receive() == Message("posted", data, "news")
 
 
+@pytest.mark.also_in_cluster
 def test_it_shares_presence_and_client_events_with_websockets(app, transport):
     ada = app.subscriber(ROOM, member={"user_id": "ada"})
     bob = fallback.connect(app, transport)
@@ -42,6 +43,7 @@ def test_it_shares_presence_and_client_events_with_websockets(app, transport):
     assert ada.expect(MEMBER_REMOVED, ROOM).json() == {"user_id": "bob"}
 
 
+@pytest.mark.also_in_cluster
 def test_a_user_signs_in_and_is_terminated(app, transport):
     client = fallback.connect(app, transport)
     client.sign_in({"id": "ada"})
@@ -100,6 +102,7 @@ def test_a_refusal_comes_after_the_opening_frame(app, transport, options, code):
     assert fallback.begin(app, transport, **options).closing_code() == code
 
 
+@pytest.mark.also_in_cluster
 def test_the_connection_quota_is_shared_with_websockets(belfry, transport):
     app = belfry.serve_app({"max_connections": 2})
     app.connect()

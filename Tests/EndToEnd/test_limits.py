@@ -61,6 +61,7 @@ def nested(depth):
 
 
 @pytest.mark.parametrize("excess", [65, 100_000])
+@pytest.mark.also_in_cluster
 def test_json_depth(app, excess):
     client = app.connect()
     client.websocket.send(frame(TEXT, nested(64)), frame(TEXT, nested(excess)))
@@ -106,6 +107,7 @@ def test_an_app_sets_its_own_trigger_limits(belfry):
     assert app.post("/batch_events", {"batch": [event_body("news")] * 20}).json() == {}
 
 
+@pytest.mark.also_in_cluster
 def test_subscriptions_per_connection(belfry):
     client = belfry.serve_app({"max_subscriptions": 2}).subscriber("a", "b")
     assert "max_subscriptions" in client.refusal_of({"channel": "c"})
@@ -114,6 +116,7 @@ def test_subscriptions_per_connection(belfry):
     assert client.subscribe("c") == {}
 
 
+@pytest.mark.also_in_cluster
 def test_members_per_channel_counts_users(belfry):
     app = belfry.serve_app({"max_presence_members": 2})
     ada, bob = (app.subscriber(ROOM, member={"user_id": user}) for user in ["ada", "bob"])
@@ -125,6 +128,7 @@ def test_members_per_channel_counts_users(belfry):
     assert eve.subscribe(ROOM, {"user_id": "eve"})["presence"]["count"] == 2
 
 
+@pytest.mark.also_in_cluster
 def test_member_size(app):
     def member(size):
         empty = {"user_id": "ada", "user_info": ""}

@@ -4,6 +4,8 @@ import pytest
 
 from support.client import MEMBER_ADDED, MEMBER_REMOVED, SUBSCRIBED
 
+pytestmark = [pytest.mark.also_in_cluster, pytest.mark.also_on_redis_cluster]
+
 ROOM = "presence-room"
 ADA = {"user_id": "ada", "user_info": {"name": 'Ada "🔔"', "roles": [1, None]}}
 BOB = {"user_id": "bob", "user_info": {"name": "Bob"}}

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = [pytest.mark.also_in_cluster, pytest.mark.also_on_redis_cluster]
+
 
 @pytest.fixture
 def occupied(app):

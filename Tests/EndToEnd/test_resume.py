@@ -13,6 +13,8 @@ from support.stream import Stream
 from support.waiting import wait_until
 from support.websocket import WebSocket
 
+pytestmark = pytest.mark.also_in_cluster
+
 ROOM = "presence-room"
 ANN, BOB = {"user_id": "ann"}, {"user_id": "bob"}
 DEFLATE = {"Sec-WebSocket-Extensions": "permessage-deflate"}
@@ -200,7 +202,11 @@ def test_a_replay_is_compressed(app):
     [
         ({"history_events": 2}, {}),
         ({}, {"max_backlog_bytes": 500_000}),
-        ({}, {"max_history_bytes": 250_000}),
+        pytest.param(
+            {},
+            {"max_history_bytes": 250_000},
+            marks=pytest.mark.one_node("Redis' maxmemory takes its place"),
+        ),
     ],
     ids=["history_events", "max_backlog_bytes", "max_history_bytes"],
 )
@@ -224,6 +230,7 @@ def test_events_expire(belfry):
     assert app.missed("news", position | {"offset": 1}) == []
 
 
+@pytest.mark.one_node("max_total_backlog_bytes is each node's own")
 def test_clients_that_ask_for_large_replays_and_do_not_read_are_evicted(belfry):
     limits = {"max_backlog_bytes": 32 << 20, "max_total_backlog_bytes": 30 << 20}
     app = belfry.serve_app({"history_events": 1000}, workers=1, **limits)

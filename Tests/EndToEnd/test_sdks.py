@@ -11,6 +11,8 @@ from pusher.errors import PusherBadAuth, PusherBadRequest
 from support import sdk
 from support.client import SUBSCRIBED
 
+pytestmark = pytest.mark.also_in_cluster
+
 
 @pytest.mark.parametrize("channel", ["news", "private-news", "presence-news"])
 def test_a_trigger_reaches_pysher(backend, device, channel):

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+pytestmark = pytest.mark.also_in_cluster
+
 COUNT = "pusher_internal:subscription_count"
 
 

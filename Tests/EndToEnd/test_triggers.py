@@ -7,6 +7,8 @@ import pytest
 from support.app import event_body
 from support.client import Message
 
+pytestmark = pytest.mark.also_in_cluster
+
 
 @pytest.mark.parametrize("escaped", [True, False], ids=["escaped", "raw"])
 @pytest.mark.parametrize("data", ["", "not JSON", '{ "a" : 1.0 }', '"\\/\n\t\0 é \u2028 🔔'])

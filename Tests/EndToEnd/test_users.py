@@ -9,6 +9,8 @@ import pytest
 from support import http
 from support.client import MEMBER_ADDED, MEMBER_REMOVED, SIGNED_IN, SUBSCRIBED, Message
 
+pytestmark = pytest.mark.also_in_cluster
+
 ROOM = "presence-room"
 ADA = '{"id":"ada"}'
 

@@ -2,6 +2,8 @@ import pytest
 
 from support.client import ERROR
 
+pytestmark = pytest.mark.also_in_cluster
+
 WATCHLIST = "pusher_internal:watchlist_events"
 
 

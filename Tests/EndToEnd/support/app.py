@@ -31,6 +31,11 @@ class App:
         """The same app, reached with an unsigned `prefix`, extra `headers` or options of `dial`."""
         return App(self.server, self.credentials, **route)
 
+    def sticky(self):
+        """The same app, with all connections going to one node."""
+        node = self.server.pick_node()
+        return App(node, self.credentials, self.prefix, self.headers, **self._dialing)
+
     def dial(self):
         return self.server.dial(**self._dialing)
 

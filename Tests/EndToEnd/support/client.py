@@ -99,7 +99,8 @@ class Client:
     def pending(self):
         """All that Belfry has accepted for this client and the client has not read.
 
-        Belfry keeps one order across channels, so nothing earlier can follow a marker event.
+        Belfry keeps one order across channels, so nothing earlier can follow a marker event. A
+        cluster does not, but there the final pong follows everything.
         """
         channel = f"marker-{self.socket_id}"
         self.send("pusher:subscribe", data={"channel": channel})

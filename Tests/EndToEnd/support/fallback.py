@@ -18,7 +18,7 @@ class Session:
     def __init__(self, app, transport, *, path="/pusher", key=None, protocol=7, version="1.1"):
         name = "".join(random.choices("0123456789abcdefghijklmnopqrstuv", k=8))
         key = key or app.credentials.key
-        self.app = app
+        self.app = app.sticky()
         self.base = f"{app.prefix}{path}/app/{key}/{random.randrange(1000)}/{name}"
         self.stream = None
         self.headers = None

@@ -87,6 +87,14 @@ class Server:
         while self._streams:
             self._streams.pop().close()
 
+    def pick_node(self):
+        """A `Balancer` has a choice."""
+        return self
+
+    def check_alive(self):
+        assert self.process.poll() is None, self.log
+        assert self.get("/up").status == 200
+
     def wait_for_exit(self):
         """Returns the exit status. Afterwards `printed` is all of the standard output."""
         try:

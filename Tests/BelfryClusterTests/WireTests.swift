@@ -1,0 +1,70 @@
+import BelfryBroker
+import BelfryCore
+import BelfryJSON
+import BelfryPusherProtocol
+import Testing
+
+@testable import BelfryCluster
+
+struct WireTests {
+    private static let event = #"{"event":"client-a b","data":"{\"x\": \"\u00e9\"}","user_id":"a n"}"#
+
+    private func bytes(_ text: String) -> ByteSlice { ByteSlice(text.utf8) }
+
+    private func apps(key: String) -> AppRegistry {
+        var settings = AppSettings()
+        (settings.id, settings.key, settings.secret) = ("7", ByteString(key), "secret")
+        return AppRegistry([settings])
+    }
+
+    @Test("A name leads back to its channel, but not in a new app with the old one's id")
+    func names() throws {
+        let app = try #require(apps(key: "key").app(id: bytes("7")))
+        #expect(SharedName(try ChannelName(bytes("news")), in: app).text == "7/key/news")
+        for channel in [try ChannelName(bytes("presence-room")), .toUser("a/b c"), .identity(of: "a/b c")] {
+            let name = SharedName(channel, in: app)
+            #expect(name.resolve(in: apps(key: "key"))?.channel == channel)
+            #expect(name.resolve(in: apps(key: "other"))?.channel == nil)
+        }
+    }
+
+    @Test("A place tells no seat from an empty one", arguments: [nil, "", "ann", "a/b é"] as [String?])
+    func places(seat: String?) {
+        let place = Place(name: SharedName(text: bytes("7/key/presence-room")), seat: seat.map { ByteString($0) })
+        let read = Place(text: place.text)
+        #expect(read.name == place.name)
+        #expect(read.seat == place.seat)
+    }
+
+    @Test("An event comes back byte for byte, with whom it excludes", arguments: ["", "12.34"])
+    func storedEvents(excluded: String) throws {
+        let text = "\(excluded) \(Self.event)"
+        let stored = try #require(StoredEvent(text: bytes(text)))
+        #expect((stored.excluded == nil) == excluded.isEmpty)
+        #expect(stored.text.text == text)
+    }
+
+    @Test(
+        "Each message of the script is understood",
+        arguments: [
+            ("E0 -  \(event)", "event - -"), ("E41 9 1.2 \(event)", "event 41 9"),
+            (#"+{"user_id":"ann"}"#, "added ann"),
+            ("-ann", "removed ann"), ("+", "online"), ("-", "offline"), ("#12", "count 12"), ("T", "terminate"),
+        ])
+    func messages(text: String, expected: String) throws {
+        let meaning =
+            switch try #require(ChannelMessage(bytes(text))) {
+            case .event(_, let offset, let probe): "event \(offset?.description ?? "-") \(probe?.description ?? "-")"
+            case .seat(.memberAdded(let member)): "added \(member.id)"
+            case .seat(.memberRemoved(let id)): "removed \(id)"
+            case .seat(.userOnline): "online"
+            case .seat(.userOffline): "offline"
+            case .count(let count): "count \(count)"
+            case .terminate: "terminate"
+            }
+        #expect(meaning == expected)
+    }
+
+    @Test("Anything else is not", arguments: ["", "?", "E", "E1 - ", "E1 -  {}", "+{", "+{}", "#", "#-1"])
+    func nonsense(text: String) { #expect(ChannelMessage(bytes(text)) == nil) }
+}

@@ -1,0 +1,37 @@
+"""Channels move from one Redis server to another, under continuous traffic."""
+
+import pytest
+
+from support.cluster import ClusterLauncher, is_ready
+from support.redis import RedisCluster, Sentinels
+from support.traffic import CHANNELS, LONG_HISTORY, Traffic
+from support.waiting import wait_until
+
+
+@pytest.mark.parametrize("is_planned", [False, True], ids=["master killed", "planned"])
+def test_nodes_follow_a_sentinel_failover(tmp_path, is_planned):
+    with Sentinels(tmp_path) as redis, ClusterLauncher(tmp_path, redis.start().url) as cluster:
+        apps = cluster.nodes(3, LONG_HISTORY)
+        with Traffic(apps) as traffic:
+            if is_planned:
+                redis.sentinel.call("SENTINEL", "FAILOVER", redis.NAME)
+            else:
+                redis.master.kill()
+            wait_until(lambda: traffic.interrupted == traffic.subscribers)
+            traffic.check()
+            assert redis.replica.call("PUBSUB", "SHARDCHANNELS", "*on:*")
+            assert traffic.reported_gap_count == len(traffic.subscribers)
+
+
+def test_a_slot_move_loses_nothing_and_leaves_nodes_ready(tmp_path):
+    with RedisCluster(tmp_path) as redis, ClusterLauncher(tmp_path, redis.start().url) as cluster:
+        apps = cluster.nodes(3, LONG_HISTORY)
+        with Traffic(apps) as traffic:
+            for pattern in ["*}leases", *(f"*history:*/{channel}" for channel in CHANNELS)]:
+                (key,) = (key for each in redis.masters for key in each.call("KEYS", pattern))
+                with redis.moving(key):
+                    assert all(is_ready(app.server) for app in apps)
+                traffic.wait_until_flowing()
+            traffic.check()
+            assert traffic.interrupted == traffic.subscribers
+            assert traffic.reported_gap_count == 0

@@ -1,0 +1,61 @@
+"""Redis restarts and forgets, and links to it break, under continuous traffic."""
+
+import pytest
+
+from support.app import event_body
+from support.cluster import is_ready
+from support.relay import Relay
+from support.traffic import LONG_HISTORY, Traffic
+from support.waiting import wait_until
+
+
+def wait_until_out_of_service(app):
+    wait_until(lambda: not is_ready(app.server))
+    assert "cluster" in app.post("/events", event_body("news")).refusal(503)
+    assert app.open().closing_code() == 4100
+    assert app.server.get("/up").status == 200
+
+
+def test_nodes_heal_when_redis_comes_back_empty(cluster, redis):
+    apps = cluster.nodes(3, LONG_HISTORY)
+    with Traffic(apps) as traffic:
+        redis.kill()
+        for app in apps:
+            wait_until_out_of_service(app)
+        redis.start()
+        traffic.check()
+        assert traffic.reported_gap_count == len(traffic.subscribers)
+
+
+def test_nodes_heal_once_a_full_redis_has_room_again(cluster, redis):
+    apps = cluster.nodes(3, LONG_HISTORY)
+    with Traffic(apps) as traffic:
+        redis.call("CONFIG", "SET", "maxmemory", 1)
+        assert "OOM" in apps[0].post("/events", event_body("cache-a")).refusal(503)
+        traffic.subscribers[0].client.websocket.stream.finish_writing()
+        wait_until(lambda: not is_ready(apps[0].server))
+        redis.call("CONFIG", "SET", "maxmemory", 0)
+        traffic.check()
+        assert traffic.reported_gap_count == 0
+
+
+@pytest.mark.parametrize("command", ["FLUSHALL", "SCRIPT FLUSH", "CLIENT KILL TYPE pubsub"])
+def test_nodes_heal_when_redis_drops_what_they_had_there(cluster, redis, command):
+    with Traffic(cluster.nodes(3, LONG_HISTORY)) as traffic:
+        redis.call(*command.split())
+        wait_until(lambda: traffic.interrupted == traffic.subscribers)
+        traffic.check()
+        assert (traffic.reported_gap_count > 0) == (command == "FLUSHALL")
+
+
+@pytest.mark.parametrize("fault", [Relay.cut, Relay.fall_silent], ids=["closed", "silent"])
+def test_a_node_whose_link_is_cut_sends_its_clients_to_the_others(cluster, redis, fault):
+    with Relay(redis.port) as relay:
+        cut_off = cluster.node(LONG_HISTORY, redis_url=f"redis://{relay.address}")
+        with Traffic([cut_off, *cluster.nodes(2, LONG_HISTORY)]) as traffic:
+            fault(relay)
+            wait_until_out_of_service(cut_off)
+            wait_until(lambda: sum(each.home == 0 for each in traffic.interrupted) == 3)
+            relay.mend()
+            traffic.check()
+            assert traffic.reported_gap_count == 0
