@@ -45,7 +45,9 @@ install:
 test: test-unit test-web test-end-to-end
 
 test-unit: build-packages
+	@scripts/require-packages postgresql
 	swift test $(SWIFT_FLAGS)
+	BELFRY_TEST_POSTGRES=1 swift test --skip-build --filter 'BelfryStorageTests.*TableTests'
 
 test-web:
 	@scripts/require-packages nodejs
@@ -53,7 +55,7 @@ test-web:
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
 test-end-to-end: build build-bench $(VENV)/installed $(PROMTOOL)
-	@scripts/require-packages chromium git nginx openssl redis-server valgrind
+	@scripts/require-packages chromium git nginx openssl postgresql redis-server valgrind
 	@scripts/require-packages binutils dpkg-dev fish mandoc systemd zsh
 	$(VENV)/bin/pytest $(END_TO_END) $(PYTEST_ARGS)
 
@@ -93,7 +95,7 @@ clean:
 	rm -rf .build
 
 build-packages:
-	@scripts/require-packages ca-certificates libcurl4-openssl-dev libhiredis-dev libsqlite3-dev libssl-dev liburing-dev zlib1g-dev pkg-config
+	@scripts/require-packages ca-certificates libcurl4-openssl-dev libhiredis-dev libpq-dev libsqlite3-dev libssl-dev liburing-dev zlib1g-dev pkg-config
 
 $(VENV)/installed: $(END_TO_END)/requirements.txt
 	@scripts/require-packages python3 python3-venv

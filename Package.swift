@@ -37,6 +37,7 @@ let package = Package(
         systemLibrary("Hiredis", apt: "libhiredis-dev"),
         systemLibrary("Linux", apt: "libc6-dev"),
         systemLibrary("OpenSSL", apt: "libssl-dev"),
+        systemLibrary("Postgres", apt: "libpq-dev"),
         systemLibrary("SQLite", apt: "libsqlite3-dev"),
         systemLibrary("Uring", apt: "liburing-dev"),
         systemLibrary("Zlib", apt: "zlib1g-dev"),
@@ -65,7 +66,7 @@ let package = Package(
             "Configuration",
             uses: ["Broker", "Core", "Crypto", "HTTP", "JSON", "Logging", "PusherProtocol", "Storage", "System"]),
         module("Transport", uses: ["Core", "EventLoop", "HTTP", "System", "WebSocket"]),
-        module("Storage", uses: ["Core", "System"], system: ["SQLite"]),
+        module("Storage", uses: ["Core", "System"], system: ["Postgres", "SQLite"]),
         module(
             "Outbound", uses: ["Core", "JSON", "Logging", "Storage", "System", "Telemetry"],
             system: ["Curl", "OpenSSL"]),

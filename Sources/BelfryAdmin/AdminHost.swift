@@ -21,8 +21,9 @@ package protocol AdminHost: Sendable {
     var gauges: Gauges { get }
     var isLeaving: Bool { get }
 
-    func save(_ app: AppDefinition) throws(HTTPError)
-    func deleteApp(id: ByteString) throws(HTTPError)
+    /// The closures get the latest apps, and are called again if another node changes those meanwhile. Returns the id.
+    func save(_ makeApp: (AppCatalog) throws -> AppDefinition) throws(HTTPError) -> ByteString
+    func deleteApp(id: ByteString, check: (AppCatalog) throws -> Void) throws(HTTPError)
     /// Runs on a worker's thread.
     func useHub(_ action: @escaping @Sendable (Hub) -> Void)
 }

@@ -17,20 +17,22 @@ struct AppRoutes {
     func list(to json: inout JSONWriter) { json.addObjects("apps", host.catalog.entries) { describe($1, to: &$0) } }
 
     func show(_ id: ByteString) throws(HTTPError) -> Members {
-        guard let entry = host.catalog[id] else { throw HTTPError(.notFound, "No app has the id \(id.slice.quoted).") }
+        guard let entry = host.catalog[id] else { throw Self.noApp(id) }
         return { describe(entry, to: &$0) }
     }
 
     func create(_ fields: JSONValue) throws -> Members {
         let app = try explaining { try AppDefinition(new: fields) }
-        guard host.catalog[app.settings.id] == nil else {
-            throw HTTPError(.conflict, "Another app has the id \(app.settings.id.slice.quoted).")
+        return try save { catalog in
+            guard catalog[app.settings.id] == nil else {
+                throw HTTPError(.conflict, "Another app has the id \(app.settings.id.slice.quoted).")
+            }
+            return app
         }
-        return try save(app)
     }
 
     func update(_ id: ByteString, _ patch: JSONValue) throws -> Members {
-        try save(explaining { try AppDefinition(json: storedDefinition(id)).changed(by: patch) })
+        try save { try AppDefinition(json: storedDefinition(id, in: $0)).changed(by: patch) }
     }
 
     func rotateSecret(_ id: ByteString, _ fields: JSONValue) throws -> Members {
@@ -41,26 +43,28 @@ struct AppRoutes {
                 "The field \"overlap_seconds\" must be a whole number from 0 to \(AppDefinition.maxOverlapSeconds).")
         }
         let end = overlap == 0 ? nil : WallClock.unixSeconds + overlap
-        return try save(explaining { try AppDefinition(json: storedDefinition(id)).rotated(keepingOldUntil: end) })
+        return try save { try AppDefinition(json: storedDefinition(id, in: $0)).rotated(keepingOldUntil: end) }
     }
 
     func delete(_ id: ByteString) throws -> Members {
-        _ = try storedDefinition(id)
-        try host.deleteApp(id: id)
+        try host.deleteApp(id: id) { _ = try storedDefinition(id, in: $0) }
         return { _ in }
     }
 
-    private func storedDefinition(_ id: ByteString) throws(HTTPError) -> Bytes {
-        if let definition = host.catalog.entries.lazy.filter({ $0.id == id }).compactMap(\.definition).first {
+    private func storedDefinition(_ id: ByteString, in catalog: AppCatalog) throws(HTTPError) -> Bytes {
+        if let definition = catalog.entries.lazy.filter({ $0.id == id }).compactMap(\.definition).first {
             return definition
         }
-        _ = try show(id)
+        guard catalog[id] != nil else { throw Self.noApp(id) }
         throw HTTPError(.conflict, "This app comes from the settings. Change it there, and send Belfry a SIGHUP.")
     }
 
-    private func save(_ app: AppDefinition) throws(HTTPError) -> Members {
-        try host.save(app)
-        return try show(app.settings.id)
+    private static func noApp(_ id: ByteString) -> HTTPError {
+        HTTPError(.notFound, "No app has the id \(id.slice.quoted).")
+    }
+
+    private func save(_ makeApp: (AppCatalog) throws -> AppDefinition) throws(HTTPError) -> Members {
+        try show(host.save { catalog in try explaining { try makeApp(catalog) } })
     }
 
     private func explaining(_ make: () throws -> AppDefinition) throws -> AppDefinition {

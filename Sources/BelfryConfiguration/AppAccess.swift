@@ -45,7 +45,7 @@ package struct AppAccess: Sendable {
         var apps = configuration.apps
         if let app = apps.first(where: { $0.id == id }) { return app }
         do {
-            let stored = try AppDefinition.stored(in: configuration.server.dataDirectory).map(\.settings)
+            let stored = try AppDefinition.stored(at: configuration.server.database).map(\.settings)
             apps += stored.filter { app in !configuration.apps.contains { $0.id == app.id } }
         } catch {
             // Someone who may read the config file need not be allowed to read the database.

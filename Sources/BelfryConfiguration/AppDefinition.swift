@@ -40,9 +40,9 @@ package struct AppDefinition: Sendable {
         return try changed(by: Self.value(of: patch))
     }
 
-    /// Those in a data folder's database, whether or not a server is using it.
-    static func stored(in folder: String) throws(ConfigurationError) -> [AppDefinition] {
-        do { return try Storage.apps(in: folder).compactMap { try? AppDefinition(json: $0.definition) } } catch {
+    /// Those in a database, whether or not a server is using it.
+    static func stored(at location: Storage.Location) throws(ConfigurationError) -> [AppDefinition] {
+        do { return try Storage.apps(at: location).compactMap { try? AppDefinition(json: $0.definition) } } catch {
             throw ConfigurationError(error.description)
         }
     }

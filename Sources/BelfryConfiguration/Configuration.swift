@@ -51,10 +51,11 @@ package struct Configuration: Equatable, Sendable {
                 inheritsSockets: invocation.environment["LISTEN_FDS"] != nil))
         if createsApp, let obstacle = obstacles.first { throw ConfigurationError(obstacle) }
 
-        // Last of all, so that a start that is refused leaves nothing behind.
+        // Last of all, so that a start that is refused leaves nothing behind. Nodes that share a database would each
+        // make up an app that the others do not know.
         if declared.isEmpty,
             case (let origin, var app)? = try GeneratedApp.load(
-                in: server.dataDirectory, creating: createsApp && boundHost == nil)
+                in: server.dataDirectory, creating: createsApp && boundHost == nil && server.databaseURL == nil)
         {
             try variables.apply(to: &app)
             (generatedApp, declared) = (origin, [app])

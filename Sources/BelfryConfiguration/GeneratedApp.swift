@@ -16,7 +16,7 @@ package struct GeneratedApp: Equatable, Sendable {
         var contents = try read(path)
         if contents == nil {
             // A restored backup has it among the stored apps.
-            guard creating, try AppDefinition.stored(in: folder).isEmpty else { return nil }
+            guard creating, try AppDefinition.stored(at: .folder(folder)).isEmpty else { return nil }
             isNew = try create(path, in: folder)
             contents = try read(path)
         }

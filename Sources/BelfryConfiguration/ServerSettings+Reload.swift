@@ -5,7 +5,7 @@ extension ServerSettings {
         "io_uring", "tls_cert",
         "tls_key", "ca_file", "log_level", "log_format",
         "webhook_timeout", "webhook_retry_seconds", "webhook_leave_seconds", "webhook_grace_seconds",
-        "max_outbox_bytes",
+        "max_outbox_bytes", "database_url",
     ]
 
     /// What a running server can take from new settings, and the names of the changes that it cannot.

@@ -1,5 +1,6 @@
 import BelfryCore
 import BelfryLogging
+import BelfryStorage
 import BelfrySystem
 
 /// The settings of the server as a whole. The initial values are the defaults.
@@ -18,6 +19,7 @@ package struct ServerSettings: Equatable, Sendable {
     package var dataDirectory = "belfry-data"
     package var redis: RedisURL?
     package var redisPrefix = "belfry:"
+    package var databaseURL: String?
     package var usesIOUring = true
     package var compresses = true
 
@@ -57,4 +59,6 @@ package struct ServerSettings: Equatable, Sendable {
     package var logFormat = LogFormat.text
 
     package init() {}
+
+    package var database: Storage.Location { databaseURL.map { .postgres(url: $0) } ?? .folder(dataDirectory) }
 }

@@ -21,6 +21,7 @@ extension ServerSettings: SettingsGroup {
             .init("data_dir", \.dataDirectory, .path, "Folder for what Belfry keeps"),
             .init("redis_url", \.redis, .redisURL, "Joins the cluster on this Redis or Valkey"),
             .init("redis_prefix", \.redisPrefix, .keyPrefix, "Start of its keys and channels"),
+            .init("database_url", \.databaseURL, .postgresURL, "PostgreSQL, in place of SQLite in data_dir"),
             .init("io_uring", \.usesIOUring, .boolean, "Batch writes with io_uring where it is allowed"),
             .init("compression", \.compresses, .boolean, "Offer permessage-deflate to clients"),
             .init("tls_cert", \.tlsCertificatePath, .optionalPath, "PEM certificate chain; turns TLS on"),

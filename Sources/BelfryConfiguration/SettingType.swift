@@ -71,6 +71,13 @@ extension SettingType<[String]> {
 
 extension SettingType<String?> {
     static var optionalPath: Self { SettingType<String>.path.orUnset(meaning: "none") }
+
+    static var postgresURL: Self {
+        SettingType<String>(
+            placeholder: "URL", expectation: "a URL such as postgres://user:password@host/database", mayHoldSecret: true
+        ) { $0.text { ($0.hasPrefix("postgres://") || $0.hasPrefix("postgresql://")) && !$0.contains(0) } }
+        .masked.orUnset(meaning: "none")
+    }
 }
 
 extension SettingType<ByteString?> {

@@ -8,12 +8,12 @@ import Synchronization
 /// The thread that does all outgoing HTTP and all work on the database, so that no worker waits for either.
 package final class Courier: Sendable {
     package struct Options: Sendable {
-        let dataDirectory: String
+        let database: Storage.Location
         let caFile: String?
         let maxOutboxBytes: Int
 
-        package init(dataDirectory: String, caFile: String?, maxOutboxBytes: Int) {
-            (self.dataDirectory, self.caFile, self.maxOutboxBytes) = (dataDirectory, caFile, maxOutboxBytes)
+        package init(database: Storage.Location, caFile: String?, maxOutboxBytes: Int) {
+            (self.database, self.caFile, self.maxOutboxBytes) = (database, caFile, maxOutboxBytes)
         }
     }
 
@@ -32,6 +32,7 @@ package final class Courier: Sendable {
     private let chores = Mutex<[@Sendable (Outbox) -> Void]>([])
     private let hasStarted = Atomic(false)
     private let isStopping = Atomic(false)
+    private let latestAppRevision = Mutex<Int?>(nil)
 
     package init(options: Options, log: Logger, telemetry: Telemetry) throws(SystemError) {
         self.telemetry = telemetry
@@ -39,6 +40,9 @@ package final class Courier: Sendable {
     }
 
     package var isRunning: Bool { hasStarted.load(ordering: .relaxed) }
+
+    /// That of the stored apps a moment ago, if other nodes can change them. This does not wait.
+    package var appRevision: Int? { latestAppRevision.withLock { $0 } }
 
     /// Runs something on the courier's thread, outside any transaction, and waits for it. Calls must not overlap.
     /// The first call opens the database and starts the thread.
@@ -99,7 +103,7 @@ package final class Courier: Sendable {
     private func start() throws {
         let client = try HTTPClient(caFile: options.caFile)
         nonisolated(unsafe) let outbox = Outbox(
-            maxBytes: options.maxOutboxBytes, storage: try Storage(folder: options.dataDirectory), client: client,
+            maxBytes: options.maxOutboxBytes, storage: try Storage(at: options.database), client: client,
             log: log, telemetry: telemetry)
         _ = try Thread(name: "belfry-outbound") { self.run(outbox) }
         hasStarted.store(true, ordering: .relaxed)
@@ -116,6 +120,7 @@ package final class Courier: Sendable {
                 outbox.beginStopping()
             }
             let nextWork = outbox.advance(with: errands.withLock { exchange(&$0, with: []) }, at: now)
+            latestAppRevision.withLock { $0 = outbox.appRevision }
             if let end, end <= now || outbox.isSettled { break }
             if nextReport <= now {
                 outbox.report()
@@ -124,6 +129,7 @@ package final class Courier: Sendable {
             outbox.client.poll(until: [nextWork, end].reduce(nextReport) { min($0, $1 ?? $0) }, or: doorbell)
         }
         outbox.commit(with: [], at: .now)
+        outbox.leave()
         outbox.report()
         stopped.ring()
     }

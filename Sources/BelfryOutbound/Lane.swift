@@ -23,9 +23,9 @@ package final class Lane {
     package private(set) var lastFailure: String?
     private var hasJustGivenUp = false
     private var refusedJobs = 0
-    var queue: JobQueue
+    var queue: any JobQueue
 
-    init(destination: any Destination, queue: JobQueue, maxBytes: Int, log: Logger, telemetry: Telemetry) {
+    init(destination: any Destination, queue: any JobQueue, maxBytes: Int, log: Logger, telemetry: Telemetry) {
         self.telemetry = telemetry
         (self.destination, self.queue, self.maxBytes, self.log) = (destination, queue, maxBytes, log)
     }
@@ -52,11 +52,11 @@ package final class Lane {
     package var retryDeadline: Instant? { if case .backingOff(let deadline) = state { deadline } else { nil } }
 
     /// Whether there is nothing to do, or nothing that is likely to succeed soon.
-    var isSettled: Bool { queue.count == 0 || failuresInARow > 0 }
+    var isSettled: Bool { failuresInARow > 0 || !queue.hasJobsToSend(includingUnsaved: true) }
 
     func sendNext(with client: HTTPClient, includingUnsaved: Bool, at now: Instant) {
         if let retryDeadline, retryDeadline <= now { state = .ready }
-        guard case .ready = state, includingUnsaved ? queue.count > 0 : queue.hasSavedJobs else { return }
+        guard case .ready = state, queue.hasJobsToSend(includingUnsaved: includingUnsaved) else { return }
         do {
             let jobs = try queue.first(destination.batchLimit)
             guard !jobs.isEmpty else { return }
@@ -76,6 +76,7 @@ package final class Lane {
     }
 
     private func finishAttempt(of jobs: [Job], _ outcome: Outcome) {
+        defer { queue.endAttempt() }
         telemetry.count(.webhooks, outcome.isSuccess ? "delivered" : "failed", app: destination.appID)
         telemetry.trace(
             Trace(

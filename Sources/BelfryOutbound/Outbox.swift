@@ -24,13 +24,20 @@ package final class Outbox {
     private var nextRank = 0
     private var features: [any JobSource] = []
     private let maxBytes: Int
-    private let log: Logger
+    let log: Logger
     private var nextCommit = Instant.zero
     private var isDiskFailing = false
+    /// Nil unless the database is shared.
+    private let lease: Lease?
+    /// Not at once, since after a long stop the other nodes have yet to say which lanes they want.
+    var nextLaneSweep = Instant.now + laneSweepInterval
+    /// That of the stored apps, at the last heartbeat.
+    var appRevision: Int?
 
     init(maxBytes: Int, storage: Storage, client: HTTPClient, log: Logger, telemetry: Telemetry) {
         self.telemetry = telemetry
         (self.maxBytes, self.storage, self.client, self.log) = (maxBytes, storage, client, log)
+        lease = storage.isShared ? Lease(table: storage.nodes) : nil
     }
 
     private var sources: [any JobSource] { features + busyPools }
@@ -46,25 +53,37 @@ package final class Outbox {
     // MARK: Lanes
 
     /// Each destination gets an equal share of `maxBytes`, so that a dead one cannot crowd out the rest. Jobs for any
-    /// other destination are deleted.
+    /// other destination are deleted, unless another node may still have it.
     package func setDestinations(_ destinations: [any Destination]) throws(StorageError) {
-        var unclaimed = try storage.jobs.summaries()
+        var unclaimed = storage.isShared ? [:] : try storage.jobs.summaries()
         let existing = Dictionary(lanes.map { ($0.destination.laneName, $0) }) { first, _ in first }
         lanes = destinations.map { destination in
             let (name, share) = (destination.laneName, maxBytes / destinations.count)
-            let queue = JobQueue(lane: name, table: storage.jobs, saved: unclaimed.removeValue(forKey: name))
+            let queue: any JobQueue =
+                lease.map { SharedJobQueue(lane: name, storage: storage, lease: $0) }
+                ?? LocalJobQueue(lane: name, table: storage.jobs, saved: unclaimed.removeValue(forKey: name))
             let lane =
                 existing[name]
                 ?? Lane(destination: destination, queue: queue, maxBytes: share, log: log, telemetry: telemetry)
             (lane.destination, lane.maxBytes) = (destination, share)
             return lane
         }
+        guard !storage.isShared else {
+            try? storage.transaction {
+                try storage.lanes.keep(destinations.map(\.laneName), now: WallClock.unixMilliseconds)
+            }
+            return
+        }
         try? storage.jobs.deleteFailed(unlessInLane: Set(destinations.map(\.laneName)).contains)
         for (name, summary) in unclaimed {
-            log.warning("dropped deliveries to an endpoint that is no longer configured", ["count": summary.count])
+            reportDropped(summary.count)
             // On a full disk they can wait for another start.
             try? storage.jobs.delete(from: name, through: summary.lastPosition)
         }
+    }
+
+    func reportDropped(_ count: Int) {
+        log.warning("dropped deliveries to an endpoint that is no longer configured", ["count": count])
     }
 
     // MARK: Pools
@@ -83,16 +102,27 @@ package final class Outbox {
         pools = pools.filter { !$0.key.hasPrefix(prefix) }
     }
 
-    /// Call this inside a transaction. Returns the job's id.
-    @discardableResult
-    package func schedule(_ payload: Bytes, in pool: String, after delay: Duration? = nil) throws(StorageError) -> Int {
+    func hasPool(_ name: String) -> Bool { pools[name] != nil }
+
+    /// Call this inside a transaction.
+    package func schedule(_ payload: Bytes, in pool: String, after delay: Duration? = nil) throws(StorageError) {
         let now = WallClock.unixMilliseconds
         let due = delay.map { now + $0.milliseconds } ?? 0
-        if let pool = pools[pool] {
-            if pool.isEmpty { busyPools.append(pool) }
-            pool.noteJob(due: due)
-        }
-        return try storage.pooledJobs.insert(payload, into: pool, due: due, now: now)
+        noteJob(in: pool, due: due)
+        try storage.pooledJobs.add(payload, to: pool, due: due, now: now)
+    }
+
+    /// The same, for a job that may be withdrawn. Returns its id.
+    package func hold(_ payload: Bytes, in pool: String, for delay: Duration) throws(StorageError) -> Int {
+        let now = WallClock.unixMilliseconds
+        noteJob(in: pool, due: now + delay.milliseconds)
+        return try storage.pooledJobs.insert(payload, into: pool, due: now + delay.milliseconds, now: now)
+    }
+
+    func noteJob(in name: String, due: Int) {
+        guard let pool = pools[name] else { return }
+        if pool.isEmpty { busyPools.append(pool) }
+        pool.noteJob(due: due)
     }
 
     // MARK: For the courier
@@ -103,6 +133,7 @@ package final class Outbox {
         if nextCommit <= now || !errands.isEmpty { commit(with: errands, at: now) }
         for lane in lanes { lane.sendNext(with: client, includingUnsaved: isDiskFailing, at: now) }
         times += lanes.map(\.retryDeadline) + busyPools.map { $0.produce(at: now).map { max($0, nextCommit) } }
+        times.append(lease.map { max($0.nextBeat, nextCommit) })
         return (times + [needsSaving ? nextCommit : nil]).compactMap { $0 }.min()
     }
 
@@ -111,12 +142,14 @@ package final class Outbox {
         var answers: [() -> Void] = []
         do {
             try storage.transaction {
+                if let lease, lease.isDue { try beat(lease) }
                 answers = try errands.map { try $0.work(self) }
                 for lane in lanes { try lane.queue.save() }
                 for feature in features { try feature.save() }
                 try savePools()
             }
             for answer in answers { answer() }
+            lease?.markSaved()
             for lane in lanes { lane.queue.markSaved() }
             for source in sources { source.markSaved() }
             busyPools.removeAll(where: \.isEmpty)
@@ -124,6 +157,7 @@ package final class Outbox {
             (isDiskFailing, nextCommit) = (false, now + Self.commitInterval)
         } catch {
             for errand in errands { errand.fail(OutboundError("cannot save: \(error)")) }
+            lease?.markFailed()
             if !isDiskFailing { log.error("cannot save the outbox, so it is kept in memory", ["error": error]) }
             (isDiskFailing, nextCommit) = (true, .now + Self.intervalAfterFailure)
         }
@@ -153,5 +187,7 @@ package final class Outbox {
     /// Whether nothing is under way that is likely to succeed soon.
     var isSettled: Bool { lanes.allSatisfy(\.isSettled) && !busyPools.contains(where: \.hasJobsUnderWay) }
 
-    private var needsSaving: Bool { sources.contains(where: \.needsSaving) || lanes.contains { $0.queue.needsSaving } }
+    private var needsSaving: Bool {
+        lease?.isDue == true || sources.contains(where: \.needsSaving) || lanes.contains { $0.queue.needsSaving }
+    }
 }

@@ -18,14 +18,16 @@ protocol AnyPool: JobSource {
 ///
 /// Only the jobs that are under way are in memory. The rest wait on disk, however many there are.
 final class Pool<Handler: JobHandler>: AnyPool {
+    private typealias Ended = (job: PooledJob, attempt: Handler.Attempt, ending: Handler.Ending)
+
     let name: String
     let rank: Int
     var handler: Handler
     var isStopping = false
     private let table: PooledJobTable
     private let client: HTTPClient
-    private var underWayCount = 0
-    private var ended: [(job: PooledJob, attempt: Handler.Attempt, ending: Handler.Ending)] = []
+    private var underWay = Set<PooledJob.Claim>()
+    private var ended: [Ended] = []
     /// No job is due before this Unix time in milliseconds.
     private var nextDue: Int? = 0
     private var hasReleasedOldClaims = false
@@ -36,8 +38,8 @@ final class Pool<Handler: JobHandler>: AnyPool {
         (self.name, self.rank, self.handler, self.table, self.client) = (name, rank, handler, table, client)
     }
 
-    var isEmpty: Bool { nextDue == nil && underWayCount == 0 && ended.isEmpty }
-    var hasJobsUnderWay: Bool { underWayCount > 0 }
+    var isEmpty: Bool { nextDue == nil && underWay.isEmpty && ended.isEmpty }
+    var hasJobsUnderWay: Bool { !underWay.isEmpty }
 
     func noteJob(due: Int) {
         nextDue = min(due, nextDue ?? due)
@@ -46,7 +48,7 @@ final class Pool<Handler: JobHandler>: AnyPool {
 
     /// When the next job can begin, unless that has to wait for another to end.
     func produce(at now: Instant) -> Instant? {
-        guard let nextDue, underWayCount < handler.width, !isStopping else { return nil }
+        guard let nextDue, underWay.count < handler.width, !isStopping else { return nil }
         return max(handler.pausedUntil, now + .milliseconds(min(max(0, nextDue - WallClock.unixMilliseconds), 60_000)))
     }
 
@@ -62,6 +64,7 @@ final class Pool<Handler: JobHandler>: AnyPool {
         guard needsSaving else { return }
         let now = WallClock.unixMilliseconds
         if !hasReleasedOldClaims { try table.releaseClaims(in: name) }
+        let ended = table.isShared ? try reconcileClaims() : ended
         let retries = ended.isEmpty ? [:] : try handler.settle(ended)
         for (job, _, _) in ended {
             if let delay = retries[job.id] {
@@ -75,8 +78,17 @@ final class Pool<Handler: JobHandler>: AnyPool {
         unsaved = (claims, try table.nextDue(in: name))
     }
 
+    /// A shared database may differ from what this node believes: another has taken its jobs over, or a commit that
+    /// seemed to fail did not. Frees the claims that nobody works on, and returns the ended jobs that are still its own.
+    private func reconcileClaims() throws(StorageError) -> [Ended] {
+        var held = try table.claims(in: name)
+        let own = ended.filter { held.remove($0.job.claim) != nil }
+        for claim in held.subtracting(underWay) { try table.reschedule(claim.id, due: 0) }
+        return own
+    }
+
     private func claim(now: Int) throws(StorageError) -> [(PooledJob, Handler.Attempt)] {
-        let jobs = try table.claim(from: name, limit: handler.width - underWayCount, now: now)
+        let jobs = try table.claim(from: name, limit: handler.width - underWay.count, now: now)
         let attempts = try handler.begin(jobs)
         for job in jobs where attempts[job.id] == nil { try table.delete(job.id) }
         return jobs.compactMap { job in attempts[job.id].map { (job, $0) } }
@@ -85,10 +97,10 @@ final class Pool<Handler: JobHandler>: AnyPool {
     func markSaved() {
         guard let (claims, due) = unsaved.take() else { return }
         (ended, nextDue, hasReleasedOldClaims) = ([], due, true)
-        underWayCount += claims.count
         for (job, attempt) in claims {
+            underWay.insert(job.claim)
             handler.send(attempt, with: client) { ending in
-                self.underWayCount -= 1
+                self.underWay.remove(job.claim)
                 self.ended.append((job, attempt, ending))
             }
         }

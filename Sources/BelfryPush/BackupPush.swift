@@ -25,7 +25,7 @@ extension Push {
     ) {
         transact(in: instance) { store in
             try store.requireRoom(forPublishes: pushes.count)
-            return try pushes.map { try store.accept($0.publish, after: BackupPush.patience) }
+            return try pushes.map { try store.hold($0.publish, for: BackupPush.patience) }
         } completion: {
             completion($0.mapError { HTTPError($0.status, $0.description) })
         }

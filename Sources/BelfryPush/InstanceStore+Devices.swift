@@ -63,9 +63,8 @@ extension InstanceStore {
             throw BeamsError(.badRequest, "This device belongs to another user. Delete it, and register again.")
         }
         let platform = device.registration.gateway.platform
-        let others = try platform.gateways.flatMap {
-            try devices.numbers(ofUser: user, on: $0, in: 0..<Int.max, limit: Self.maxDevicesOfUser)
-        }
+        let others = try devices.recipients(
+            ofUsers: [user], on: platform.gateways, in: 0..<Int.max, limit: Self.maxDevicesOfUser)
         guard others.count < Self.maxDevicesOfUser else {
             // The iOS SDK would repeat a 422 for ever.
             throw BeamsError(

@@ -45,8 +45,7 @@ struct InstanceStore {
     var publishes: PublishTable { record.publishes }
     var vapidKey: PrivateKey? { PrivateKey(pem: record.vapidKey) }
 
-    @discardableResult
-    func schedule(_ payload: Bytes, in pool: PoolName, after delay: Duration? = nil) throws(StorageError) -> Int {
+    func schedule(_ payload: Bytes, in pool: PoolName, after delay: Duration? = nil) throws(StorageError) {
         try outbox.schedule(payload, in: pool.text(in: instance.id), after: delay)
     }
 
@@ -62,11 +61,16 @@ struct InstanceStore {
         try publishes.openCount() <= instance.settings.maxOpenPublishes / 2
     }
 
-    /// Returns the id of the job that starts it.
-    @discardableResult
-    func accept(_ publish: Publish, after delay: Duration? = nil) throws(StorageError) -> Int {
+    func accept(_ publish: Publish) throws(StorageError) { try schedule(insert(publish).payload, in: .starts) }
+
+    /// Accepts a publish that starts later. Returns the id of the job that starts it.
+    func hold(_ publish: Publish, for delay: Duration) throws(StorageError) -> Int {
+        try outbox.hold(insert(publish).payload, in: PoolName.starts.text(in: instance.id), for: delay)
+    }
+
+    private func insert(_ publish: Publish) throws(StorageError) -> PushJob {
         let number = try publishes.insert(id: publish.id, request: publish.request, now: WallClock.unixMilliseconds)
-        return try schedule(PushJob(publish: number, step: .start).payload, in: .starts, after: delay)
+        return PushJob(publish: number, step: .start)
     }
 
     /// Takes back the job that would start a publish. Returns nil when it is too late for that.

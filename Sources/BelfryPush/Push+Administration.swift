@@ -20,9 +20,11 @@ extension Push {
         }
     }
 
-    /// Deletes all that an instance has stored. It must not be configured any more.
-    package static func erase(instance id: String, in storage: Storage) throws(StorageError) {
+    /// Deletes some of what an instance has stored, and returns whether that was all. It must not be configured any more.
+    package static func erase(instance id: String, in storage: Storage) throws(StorageError) -> Bool {
+        guard try storage.instances.thinOut(id, limit: 2000) == 0 else { return false }
         try storage.instances.delete(id)
         for pool in InstanceStore.PoolName.all { try storage.pooledJobs.deleteAll(in: pool.text(in: id)) }
+        return true
     }
 }

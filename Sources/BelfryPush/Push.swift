@@ -36,7 +36,7 @@ package final class Push: Sendable {
             switch result {
             case .success(let outcome): completion(outcome)
             case .failure(let error):
-                completion(.failure(BeamsError(.serviceUnavailable, "Nothing was changed: \(error).")))
+                completion(.failure(BeamsError(.serviceUnavailable, "The database failed: \(error).")))
             }
         }
     }

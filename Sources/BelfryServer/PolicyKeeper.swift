@@ -13,17 +13,27 @@ import BelfryTelemetry
 import BelfryWebhooks
 import Synchronization
 
-/// Makes every change to the policy, one at a time, whether a reload or the admin API asks for it.
+/// Makes every change to the policy, one at a time, whether a reload, the admin API or another node asks for it.
 final class PolicyKeeper: Sendable {
     /// A worker that takes longer gets the policy when it can.
     private static var patience: Duration { .seconds(5) }
+    private static var maxTries: Int { 50 }
+
+    /// Of the stored apps, in a database that other nodes may change.
+    private struct Revisions {
+        var served: Int?
+        var reportedAsBad: Int?
+    }
+
+    /// Another node has changed the apps since they were read.
+    private struct Overtaken: Error {}
 
     let node: Node
     let courier: Courier
     private let webhooks: Webhooks
     private let current: Mutex<Policy>
     /// Held through a whole change, which may wait for the disk. Readers need only `current`.
-    private let changing = Mutex(())
+    private let changing = Mutex(Revisions())
 
     init(policy: Policy, node: Node, courier: Courier, webhooks: Webhooks) throws(OutboundError) {
         (self.node, self.courier, self.webhooks) = (node, courier, webhooks)
@@ -42,8 +52,31 @@ final class PolicyKeeper: Sendable {
         }
     }
 
-    /// Ends the overlaps of rotated secrets whose time has come.
     func tick() {
+        followOtherNodes()
+        endOverlaps()
+    }
+
+    private func followOtherNodes() {
+        guard let latest = courier.appRevision else { return }
+        _ = changing.withLockIfAvailable { revisions in
+            guard latest != revisions.served else { return }
+            do { try catchUp(&revisions) } catch {
+                guard exchange(&revisions.reportedAsBad, with: latest) != latest else { return }
+                node.log.error("cannot load the stored apps", ["error": "\(error)"])
+            }
+        }
+    }
+
+    private func catchUp(_ revisions: inout Revisions) throws {
+        // The revision first: if the rows are newer still, that costs only another look.
+        let (revision, rows) = try courier.perform { (try $0.storage.apps.revision(), try $0.storage.apps.all()) }
+        if !rows.elementsEqual(policy.catalog.stored, by: ==) { try apply(policy.storing(rows)) }
+        revisions.served = revision
+    }
+
+    /// For rotated secrets whose time has come.
+    private func endOverlaps() {
         guard policy.expiryUnixSeconds <= WallClock.unixSeconds else { return }
         changing.withLock { _ in
             let old = policy
@@ -93,38 +126,65 @@ extension PolicyKeeper: AdminHost {
 
     func useHub(_ action: @escaping @Sendable (Hub) -> Void) { node.workers[0].commands.post(.useHub(action)) }
 
-    func save(_ app: AppDefinition) throws(HTTPError) {
-        let row = (id: app.settings.id, definition: app.json)
-        try change { old in
+    func save(_ makeApp: (AppCatalog) throws -> AppDefinition) throws(HTTPError) -> ByteString {
+        let id = try change { old, revision in
+            let app = try makeApp(old.catalog)
+            let row = (id: app.settings.id, definition: app.json)
             try old.catalog.checkBeforeStoring(row)
             let new = try old.storing(old.catalog.stored(with: row))
-            try write { try $0.apps.save(row) }
+            try writeApps(ifStillAt: revision) { try $0.save(row) }
             try apply(new)
+            return row.id
         }
-        node.log.info("saved an app", ["app": row.id])
+        node.log.info("saved an app", ["app": id])
+        return id
     }
 
-    func deleteApp(id: ByteString) throws(HTTPError) {
-        try change { old in
+    func deleteApp(id: ByteString, check: (AppCatalog) throws -> Void) throws(HTTPError) {
+        try change { old, revision in
+            try check(old.catalog)
             let new = try old.storing(old.catalog.stored.filter { $0.id != id })
-            try write { try $0.apps.delete(id: id) }
+            try writeApps(ifStillAt: revision) { try $0.delete(id: id) }
             try apply(new)
+            if new.catalog[id] == nil { try webhooks.erase(app: id) }
             // Only now has the instance stopped sending.
             for instance in old.catalog.instanceIDs.subtracting(new.catalog.instanceIDs) {
-                try write { try Push.erase(instance: instance, in: $0) }
+                while try !write({ try Push.erase(instance: instance, in: $0) }) {}
             }
         }
         node.log.info("deleted an app", ["app": id])
     }
 
-    private func change(_ body: (Policy) throws -> Void) throws(HTTPError) {
-        do { try changing.withLock { _ in try body(policy) } } catch {
+    /// The body gets the policy with the latest apps, and their revision if other nodes may change them.
+    private func change<Value: Sendable>(_ body: (Policy, Int?) throws -> Value) throws(HTTPError) -> Value {
+        do {
+            return try changing.withLock { revisions in
+                for _ in 0..<Self.maxTries {
+                    if settings.databaseURL != nil { try catchUp(&revisions) }
+                    do { return try body(policy, revisions.served) } catch is Overtaken {}
+                }
+                throw HTTPError(.serviceUnavailable, "Other nodes keep changing the apps. Try again.")
+            }
+        } catch {
             throw error as? HTTPError ?? HTTPError(.serviceUnavailable, "\(error)")
         }
     }
 
-    private func write(_ work: @escaping @Sendable (Storage) throws -> Void) throws(OutboundError) {
-        try courier.perform { outbox in try outbox.storage.transaction { try work(outbox.storage) } }
+    private func writeApps(ifStillAt revision: Int?, _ work: @escaping @Sendable (AppTable) throws -> Void) throws {
+        let hasWritten = try write { storage in
+            if let revision, try storage.apps.revision() != revision { return false }
+            try work(storage.apps)
+            return true
+        }
+        if !hasWritten { throw Overtaken() }
+    }
+
+    private func write(_ work: @escaping @Sendable (Storage) throws -> Bool) throws(OutboundError) -> Bool {
+        try courier.perform { outbox in
+            var result = false
+            try outbox.storage.transaction { result = try work(outbox.storage) }
+            return result
+        }
     }
 }
 

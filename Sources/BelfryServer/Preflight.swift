@@ -16,8 +16,11 @@ package struct Preflight {
 
     package init(_ configuration: Configuration) {
         let (server, apps) = (configuration.server, configuration.apps)
-        let number = apps.isEmpty ? (try? Storage.apps(in: server.dataDirectory).count) ?? 0 : apps.count
-        let count = number == 0 ? "no app, so the first start creates one" : "\(number) app\(number == 1 ? "" : "s")"
+        let stored = Result { try Storage.apps(at: server.database) }
+        let number = apps.isEmpty ? (try? stored.get().count) ?? 0 : apps.count
+        let isLocal = server.databaseURL == nil
+        let count =
+            number == 0 && isLocal ? "no app, so the first start creates one" : "\(number) app\(number == 1 ? "" : "s")"
         results = [(.ok, "settings: \(count)")]
         results += configuration.obstacles.map { (.error, $0) } + configuration.warnings.map { (.warning, $0) }
         for (name, host) in [("host", server.host), ("admin_host", server.adminHost)] {
@@ -25,9 +28,15 @@ package struct Preflight {
         }
         check("data_dir") {
             // An app from the settings can be served without it.
-            let needsFolder = apps.isEmpty || apps.contains { $0.push != nil || !$0.webhooks.isEmpty }
+            let needsFolder = isLocal && (apps.isEmpty || apps.contains { $0.push != nil || !$0.webhooks.isEmpty })
             guard !Files.canFill(server.dataDirectory) else { return nil }
             return (needsFolder ? .error : .warning, "this user cannot write to \(server.dataDirectory)")
+        }
+        if !isLocal {
+            check("database") {
+                _ = try stored.get()
+                return (.ok, "PostgreSQL answers")
+            }
         }
         check("certificate") { try Certificate.load(server).map { Self.judge($0.current) } }
         if let path = server.caFile {

@@ -46,7 +46,8 @@ package final class Server {
 
         let telemetry = Telemetry { (.now, WallClock.unixMilliseconds) }
         let courier = try Courier(options: Courier.Options(settings), log: log, telemetry: telemetry)
-        let stored = Storage.exists(in: settings.dataDirectory) ? try courier.perform { try $0.storage.apps.all() } : []
+        let hasDatabase = settings.databaseURL != nil || Storage.exists(in: settings.dataDirectory)
+        let stored = hasDatabase ? try courier.perform { try $0.storage.apps.all() } : []
         let policy = try Policy(settings: settings, catalog: AppCatalog(configured: apps, stored: stored))
         webhooks = Webhooks(options: Webhooks.Options(settings), courier: courier, log: log)
         let push = Push(courier: courier, log: log, telemetry: telemetry)
@@ -140,7 +141,7 @@ package final class Server {
 extension Courier.Options {
     fileprivate init(_ settings: ServerSettings) {
         self.init(
-            dataDirectory: settings.dataDirectory, caFile: settings.caFile, maxOutboxBytes: settings.maxOutboxBytes)
+            database: settings.database, caFile: settings.caFile, maxOutboxBytes: settings.maxOutboxBytes)
     }
 }
 

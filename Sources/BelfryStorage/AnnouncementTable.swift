@@ -2,7 +2,7 @@ import BelfryCore
 
 /// The channels, members and users that each app's backend has been told are present.
 package struct AnnouncementTable {
-    let connection: SQLiteConnection
+    let connection: any SQLConnection
 
     /// By app id.
     package func subjects() throws(StorageError) -> [ByteString: [Bytes]] {
@@ -14,7 +14,7 @@ package struct AnnouncementTable {
 
     package func insert(_ subject: Bytes, app: ByteString) throws(StorageError) {
         try connection.execute(
-            "INSERT OR IGNORE INTO announcements (app, subject) VALUES (?, ?)", app, subject)
+            "INSERT INTO announcements (app, subject) VALUES (?, ?) ON CONFLICT DO NOTHING", app, subject)
     }
 
     package func delete(_ subject: Bytes, app: ByteString) throws(StorageError) {

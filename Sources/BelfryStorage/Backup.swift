@@ -38,7 +38,7 @@ package enum Backup {
 
     private static func complete(_ copy: SQLiteConnection, adding app: AppTable.Row?) throws(StorageError) {
         if let app {
-            try Schema.migrate(copy, from: Schema.version(of: copy))
+            try Schema.migrate(copy)
             try AppTable(connection: copy).save(app)
         }
         try copy.execute(script: "PRAGMA application_id = \(mark)")

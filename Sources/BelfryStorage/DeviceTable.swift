@@ -8,7 +8,7 @@ package struct DeviceTable {
         package let count: Int
     }
 
-    let connection: SQLiteConnection
+    let connection: any SQLConnection
     let instance: Int
 
     // MARK: Finding
@@ -20,7 +20,7 @@ package struct DeviceTable {
     private static let byID = select + " WHERE instance = ? AND id = ?"
     private static let byToken = select + " WHERE instance = ? AND token = ?"
 
-    private static func device(_ row: SQLiteStatement.Row) -> Device? {
+    private static func device(_ row: any SQLRow) -> Device? {
         guard let gateway = GatewayName(rawValue: row.text(2)) else { return nil }
         var registration = Registration(gateway: gateway, token: row.blob(4))
         registration.isGatewayCertain = row.integer(3) != 0
@@ -34,6 +34,12 @@ package struct DeviceTable {
         try connection.rows(Self.byNumber, instance, number, as: Self.device).first ?? nil
     }
 
+    /// By number, for those that exist.
+    package func devices(numbers: [Int]) throws(StorageError) -> [Int: Device] {
+        let found = try connection.rows(Self.byNumber, forEach: numbers.map { [instance, $0] }, as: Self.device)
+        return Dictionary(found.compactMap { $0.map { ($0.number, $0) } }) { first, _ in first }
+    }
+
     package func device(id: ByteString) throws(StorageError) -> Device? {
         try connection.rows(Self.byID, instance, id, as: Self.device).first ?? nil
     }
@@ -43,17 +49,15 @@ package struct DeviceTable {
         try connection.rows(Self.byToken, instance, token, as: Self.device).compactMap { $0 }
     }
 
-    /// The lowest numbers in the range, in order.
-    package func numbers(ofUser user: ByteString, on gateway: GatewayName, in range: Range<Int>, limit: Int)
-        throws(StorageError) -> [Int]
-    {
+    /// For each user on each gateway, those with the lowest numbers in the range, in order.
+    package func recipients(
+        ofUsers users: some Sequence<ByteString>, on gateways: [GatewayName], in range: Range<Int>, limit: Int
+    ) throws(StorageError) -> [Recipient] {
         let sql = """
-            SELECT number FROM devices WHERE instance = ? AND user_id = ? AND gateway = ? AND number >= ? AND number < ?
-            ORDER BY number LIMIT ?
+            SELECT number, gateway FROM devices
+            WHERE instance = ? AND user_id = ? AND gateway = ? AND number >= ? AND number < ? ORDER BY number LIMIT ?
             """
-        return try connection.rows(sql, instance, user, gateway, range.lowerBound, range.upperBound, limit) {
-            $0.integer(0)
-        }
+        return try connection.recipients(sql, instance: instance, names: users, on: gateways, in: range, limit: limit)
     }
 
     package func count() throws(StorageError) -> Int {
@@ -99,12 +103,12 @@ package struct DeviceTable {
     }
 
     package func delete(_ device: Device) throws(StorageError) {
-        try adjustCount(by: -connection.execute("DELETE FROM devices WHERE number = ?", device.number))
+        try adjustCount(by: -connection.changes("DELETE FROM devices WHERE number = ?", device.number))
     }
 
     package func deleteAll(ofUser user: ByteString) throws(StorageError) {
         try adjustCount(
-            by: -connection.execute("DELETE FROM devices WHERE instance = ? AND user_id = ?", instance, user))
+            by: -connection.changes("DELETE FROM devices WHERE instance = ? AND user_id = ?", instance, user))
     }
 
     private func adjustCount(by change: Int) throws(StorageError) {

@@ -9,11 +9,23 @@ package struct InstanceTable {
         package let vapidKey: Bytes
     }
 
-    let connection: SQLiteConnection
+    let connection: any SQLConnection
 
     /// With its devices and publishes.
     package func delete(_ id: String) throws(StorageError) {
         try connection.execute("DELETE FROM instances WHERE id = ?", id)
+    }
+
+    /// Deletes some devices and publishes, so that no one statement has to delete millions. Returns how many.
+    package func thinOut(_ id: String, limit: Int) throws(StorageError) -> Int {
+        var count = 0
+        for table in ["devices", "publishes"] {
+            let some =
+                "SELECT number FROM \(table) WHERE instance = (SELECT number FROM instances WHERE id = ?) LIMIT ?"
+            count += try connection.changes(
+                "DELETE FROM \(table) WHERE number \(connection.dialect.isAmongUnlocked(some))", id, limit)
+        }
+        return count
     }
 
     /// Creates the instance when it is first asked for.

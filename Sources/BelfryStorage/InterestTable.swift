@@ -2,7 +2,7 @@ import BelfryCore
 
 /// Which of one instance's devices have which interests.
 package struct InterestTable {
-    let connection: SQLiteConnection
+    let connection: any SQLConnection
     let instance: Int
 
     /// In order.
@@ -13,17 +13,15 @@ package struct InterestTable {
         return try connection.rows(sql, device.number, previous, limit) { ByteString($0.blob(0)[...]) }
     }
 
-    /// The lowest device numbers in the range, in order.
-    package func numbers(with name: ByteString, on gateway: GatewayName, in range: Range<Int>, limit: Int)
-        throws(StorageError) -> [Int]
-    {
+    /// For each interest on each gateway, the devices with the lowest numbers in the range, in order.
+    package func recipients(
+        with names: some Sequence<ByteString>, on gateways: [GatewayName], in range: Range<Int>, limit: Int
+    ) throws(StorageError) -> [Recipient] {
         let sql = """
-            SELECT device FROM interests WHERE instance = ? AND name = ? AND gateway = ? AND device >= ? AND device < ?
-            ORDER BY device LIMIT ?
+            SELECT device, gateway FROM interests
+            WHERE instance = ? AND name = ? AND gateway = ? AND device >= ? AND device < ? ORDER BY device LIMIT ?
             """
-        return try connection.rows(sql, instance, name, gateway, range.lowerBound, range.upperBound, limit) {
-            $0.integer(0)
-        }
+        return try connection.recipients(sql, instance: instance, names: names, on: gateways, in: range, limit: limit)
     }
 
     package func deviceCount(with name: ByteString) throws(StorageError) -> Int {

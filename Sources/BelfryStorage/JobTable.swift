@@ -3,7 +3,7 @@ import BelfryCore
 /// Something to deliver.
 package struct Job {
     /// Rises by one with each job in a lane.
-    package let position: Int
+    package internal(set) var position: Int
     package let createdUnixMilliseconds: Int
     package let payload: Bytes
 
@@ -20,7 +20,7 @@ package struct JobTable {
         package let payloadBytes: Int
     }
 
-    let connection: SQLiteConnection
+    let connection: any SQLConnection
 
     /// By lane, for those that have jobs.
     package func summaries() throws(StorageError) -> [String: Summary] {
@@ -36,13 +36,31 @@ package struct JobTable {
         try connection.query(
             "SELECT position, created_ms, payload FROM jobs WHERE lane = ? AND position > ? ORDER BY position",
             lane, position
-        ) { wantsMore(Job(position: $0.integer(0), createdUnixMilliseconds: $0.integer(1), payload: $0.blob(2))) }
+        ) { wantsMore(Self.job($0)) }
+    }
+
+    /// The next jobs in order, up to the one that reaches either limit. Unlike `read`, it suits a server that sends all
+    /// rows at once.
+    package func head(of lane: String, after position: Int, count: Int, bytes: Int) throws(StorageError) -> [Job] {
+        let sql = """
+            SELECT position, created_ms, payload FROM (
+                SELECT *, sum(length(payload)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) AS total
+                FROM jobs WHERE lane = ? AND position > ? ORDER BY position LIMIT ?
+            ) AS head WHERE total - length(payload) < ? ORDER BY position
+            """
+        return try connection.rows(sql, lane, position, count, bytes, as: Self.job)
+    }
+
+    private static func job(_ row: any SQLRow) -> Job {
+        Job(position: row.integer(0), createdUnixMilliseconds: row.integer(1), payload: row.blob(2))
     }
 
     package func insert(_ job: Job, into lane: String) throws(StorageError) {
-        try connection.execute(
-            "INSERT OR REPLACE INTO jobs (lane, position, created_ms, payload) VALUES (?, ?, ?, ?)",
-            lane, job.position, job.createdUnixMilliseconds, job.payload)
+        let sql = """
+            INSERT INTO jobs (lane, position, created_ms, payload) VALUES (?, ?, ?, ?)
+            ON CONFLICT (lane, position) DO UPDATE SET created_ms = excluded.created_ms, payload = excluded.payload
+            """
+        try connection.execute(sql, lane, job.position, job.createdUnixMilliseconds, job.payload)
     }
 
     package func delete(from lane: String, through position: Int) throws(StorageError) {
@@ -85,9 +103,14 @@ extension JobTable {
     }
 
     package func deleteFailed(unlessInLane isWanted: (String) -> Bool) throws(StorageError) {
-        for lane in try connection.rows("SELECT DISTINCT lane FROM failed_jobs", as: { $0.text(0) })
-        where !isWanted(lane) {
-            try connection.execute("DELETE FROM failed_jobs WHERE lane = ?", lane)
-        }
+        for lane in try lanesWithFailures() where !isWanted(lane) { try deleteFailed(in: lane) }
+    }
+
+    func deleteFailed(in lane: String) throws(StorageError) {
+        try connection.execute("DELETE FROM failed_jobs WHERE lane = ?", lane)
+    }
+
+    func lanesWithFailures() throws(StorageError) -> [String] {
+        try connection.rows("SELECT DISTINCT lane FROM failed_jobs") { $0.text(0) }
     }
 }

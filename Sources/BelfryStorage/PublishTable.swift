@@ -27,7 +27,7 @@ package struct Tally: Hashable, Sendable {
 
 /// One instance's publishes, and what became of them.
 package struct PublishTable {
-    let connection: SQLiteConnection
+    let connection: any SQLConnection
     let instance: Int
 
     private static let select = "SELECT number, id, created_ms, open_jobs, was_withdrawn, request FROM publishes"
@@ -35,14 +35,14 @@ package struct PublishTable {
     private static let byID = select + " WHERE instance = ? AND id = ?"
     private static let newest = select + " WHERE instance = ? ORDER BY created_ms DESC, number DESC LIMIT ?"
 
-    private static func record(_ row: SQLiteStatement.Row) -> PublishRecord {
+    private static func record(_ row: any SQLRow) -> PublishRecord {
         PublishRecord(
             number: row.integer(0), id: ByteString(row.blob(1)[...]), createdUnixMilliseconds: row.integer(2),
             openJobCount: row.integer(3), wasWithdrawn: row.integer(4) != 0, request: row.blob(5))
     }
 
-    package func record(number: Int) throws(StorageError) -> PublishRecord? {
-        try connection.rows(Self.byNumber, instance, number, as: Self.record).first
+    package func records(numbers: some Sequence<Int>) throws(StorageError) -> [PublishRecord] {
+        try connection.rows(Self.byNumber, forEach: numbers.map { [instance, $0] }, as: Self.record)
     }
 
     package func record(id: ByteString) throws(StorageError) -> PublishRecord? {
@@ -66,27 +66,27 @@ package struct PublishTable {
         return try connection.integer(sql, instance, id, now, request) ?? 0
     }
 
-    /// Returns true when that ended the publish.
-    package func adjustOpenJobs(of number: Int, by change: Int) throws(StorageError) -> Bool {
+    /// Takes a change for each publish's number, and returns the numbers of those that this has ended.
+    package func adjustOpenJobs(by changes: [Int: Int]) throws(StorageError) -> [Int] {
         let sql =
-            "UPDATE publishes SET open_jobs = open_jobs + ? WHERE number = ? AND open_jobs > 0 RETURNING open_jobs"
-        guard try connection.integer(sql, change, number) == 0 else { return false }
-        try adjustOpenCount(by: -1)
-        return true
+            "UPDATE publishes SET open_jobs = open_jobs + ? WHERE number = ? AND open_jobs > 0 RETURNING number, open_jobs"
+        let ended = try connection.rows(sql, forEach: changes.map { [$0.value, $0.key] }) {
+            $0.integer(1) == 0 ? $0.integer(0) : nil
+        }.compactMap { $0 }
+        if !ended.isEmpty { try adjustOpenCount(by: -ended.count) }
+        return ended
     }
 
     /// Its only job must have been withdrawn.
     package func markWithdrawn(_ number: Int) throws(StorageError) {
         try connection.execute("UPDATE publishes SET was_withdrawn = 1 WHERE number = ?", number)
-        _ = try adjustOpenJobs(of: number, by: -1)
+        _ = try adjustOpenJobs(by: [number: -1])
     }
 
     /// Returns how many it deleted.
     package func delete(createdBefore cutoff: Int, limit: Int) throws(StorageError) -> Int {
-        let sql = """
-            DELETE FROM publishes WHERE number IN (SELECT number FROM publishes WHERE instance = ? AND created_ms < ? LIMIT ?)
-            RETURNING open_jobs
-            """
+        let old = "SELECT number FROM publishes WHERE instance = ? AND created_ms < ? LIMIT ?"
+        let sql = "DELETE FROM publishes WHERE number \(connection.dialect.isAmongUnlocked(old)) RETURNING open_jobs"
         let wereOpen = try connection.rows(sql, instance, cutoff, limit) { $0.integer(0) > 0 }
         if wereOpen.contains(true) { try adjustOpenCount(by: -wereOpen.count { $0 }) }
         return wereOpen.count
@@ -108,12 +108,17 @@ package struct PublishTable {
         try connection.execute(sql, tally.platform, tally.kind.rawValue, tally.reason, count, number)
     }
 
-    /// Notes that something happened to one user or device. Returns false when that was known.
-    @discardableResult
-    package func mark(_ subject: ByteString, as kind: Tally.Kind, in number: Int) throws(StorageError) -> Bool {
-        let sql =
-            "INSERT INTO marks (publish, kind, subject) SELECT number, ?, ? FROM publishes WHERE number = ? ON CONFLICT DO NOTHING"
-        return try connection.execute(sql, kind.rawValue, subject, number) == 1
+    private static let mark =
+        "INSERT INTO marks (publish, kind, subject) SELECT number, ?, ? FROM publishes WHERE number = ? ON CONFLICT DO NOTHING"
+
+    /// Notes that something happened to one user or device.
+    package func mark(_ subject: ByteString, as kind: Tally.Kind, in number: Int) throws(StorageError) {
+        try connection.execute(Self.mark, kind.rawValue, subject, number)
+    }
+
+    /// The same, but it waits, and returns false when that was known.
+    package func markIfNew(_ subject: ByteString, as kind: Tally.Kind, in number: Int) throws(StorageError) -> Bool {
+        try connection.changes(Self.mark, kind.rawValue, subject, number) == 1
     }
 
     package func tallies(of number: Int) throws(StorageError) -> [(tally: Tally, count: Int)] {

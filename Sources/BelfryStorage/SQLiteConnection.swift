@@ -1,7 +1,8 @@
 import CBelfrySQLite
 
 /// An open database file, for one thread at a time.
-final class SQLiteConnection {
+final class SQLiteConnection: SQLConnection {
+    let dialect = Dialect.sqlite
     private let handle: OpaquePointer
     /// Statements are literals, so there is a fixed number of them.
     private var statements: [String: SQLiteStatement] = [:]
@@ -26,45 +27,28 @@ final class SQLiteConnection {
     /// SQLite puts the close off until the last statement is finalized.
     deinit { sqlite3_close_v2(handle) }
 
-    /// Runs any number of statements that take no values.
     func execute(script: String) throws(StorageError) {
         let status = sqlite3_exec(handle, script, nil, nil, nil)
         guard status == SQLITE_OK else { throw StorageError(status: status) }
     }
 
-    /// Returns how many rows it changed.
-    @discardableResult
-    func execute(_ sql: String, _ values: any SQLArgument...) throws(StorageError) -> Int {
-        try statement(sql).run(values) { _ in true }
+    func run(_ sql: String, _ values: [any SQLArgument], wantsMore: (any SQLRow) -> Bool) throws(StorageError) -> Int {
+        try statement(sql).run(values, wantsMore: wantsMore)
         return Int(sqlite3_changes(handle))
     }
 
-    /// Reads rows for as long as `wantsMore` returns true. A row is valid only during that call.
-    func query(_ sql: String, _ values: any SQLArgument..., wantsMore: (SQLiteStatement.Row) -> Bool)
-        throws(StorageError)
-    {
-        try statement(sql).run(values, wantsMore: wantsMore)
+    func run(_ sql: String, forEach lists: [[any SQLArgument]], read: (any SQLRow) -> Void) throws(StorageError) {
+        let statement = try statement(sql)
+        for values in lists {
+            try statement.run(values) { row in
+                read(row)
+                return true
+            }
+        }
     }
 
-    func rows<Value>(_ sql: String, _ values: any SQLArgument..., as read: (SQLiteStatement.Row) -> Value)
-        throws(StorageError) -> [Value]
-    {
-        var found: [Value] = []
-        try statement(sql).run(values) { row in
-            found.append(read(row))
-            return true
-        }
-        return found
-    }
-
-    /// For a statement that gives one number, or else no row or a null.
-    func integer(_ sql: String, _ values: any SQLArgument...) throws(StorageError) -> Int? {
-        var found: Int?
-        try statement(sql).run(values) { row in
-            found = row.isNull(0) ? nil : row.integer(0)
-            return true
-        }
-        return found
+    func submit(_ sql: String, _ values: [any SQLArgument]) throws(StorageError) {
+        try statement(sql).run(values) { _ in true }
     }
 
     func transaction(_ body: () throws -> Void) throws(StorageError) {
@@ -74,7 +58,7 @@ final class SQLiteConnection {
             try execute("COMMIT")
         } catch {
             // After some errors, a full disk among them, SQLite has rolled back already.
-            _ = try? execute("ROLLBACK")
+            try? execute("ROLLBACK")
             throw error as? StorageError ?? StorageError("\(error)")
         }
     }

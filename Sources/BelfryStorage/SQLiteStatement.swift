@@ -3,14 +3,12 @@ import CBelfrySQLite
 
 /// A prepared statement, which can be run again and again.
 final class SQLiteStatement {
-    struct Row {
+    struct Row: SQLRow {
         fileprivate let handle: OpaquePointer
 
         func isNull(_ column: Int32) -> Bool { sqlite3_column_type(handle, column) == SQLITE_NULL }
 
         func integer(_ column: Int32) -> Int { Int(sqlite3_column_int64(handle, column)) }
-
-        func text(_ column: Int32) -> String { blob(column)[...].text }
 
         func blob(_ column: Int32) -> Bytes {
             guard let start = sqlite3_column_blob(handle, column) else { return [] }
@@ -29,7 +27,7 @@ final class SQLiteStatement {
 
     deinit { sqlite3_finalize(handle) }
 
-    func run(_ values: [any SQLArgument], wantsMore: (Row) -> Bool) throws(StorageError) {
+    func run(_ values: [any SQLArgument], wantsMore: (any SQLRow) -> Bool) throws(StorageError) {
         defer { sqlite3_reset(handle) }
         for (index, value) in zip(Int32(1)..., values) {
             let status = bind(value.sqlValue, at: index)

@@ -104,26 +104,68 @@ enum Schema {
         ) STRICT;
         CREATE INDEX failed_jobs_by_lane ON failed_jobs (lane, id);
         """,
+        """
+        CREATE TABLE nodes (
+            id INTEGER PRIMARY KEY,
+            beats INTEGER NOT NULL
+        ) STRICT;
+
+        ALTER TABLE pooled_jobs ADD COLUMN holder INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX pooled_jobs_by_holder ON pooled_jobs (holder, pool) WHERE holder > 0;
+
+        CREATE TABLE lanes (
+            name TEXT PRIMARY KEY,
+            holder INTEGER NOT NULL DEFAULT 0,
+            finished_through INTEGER NOT NULL,
+            last_position INTEGER NOT NULL,
+            payload_bytes INTEGER NOT NULL,
+            wanted_ms INTEGER NOT NULL
+        ) STRICT;
+
+        CREATE TABLE revisions (
+            subject TEXT PRIMARY KEY,
+            number INTEGER NOT NULL
+        ) STRICT;
+        """,
     ]
 
     static var firstWithApps: Int { 3 }
 
+    /// How long a statement may take that goes through a whole table.
+    static var patience: Duration { .seconds(600) }
+
+    /// Each comes after those that it refers to.
+    static var tables: [String] {
+        migrations.flatMap { $0.split(separator: "\n") }.filter { $0.hasPrefix("CREATE TABLE ") }.map {
+            String($0.split(separator: " ")[2])
+        }
+    }
+
     /// Refuses a version that this build does not know.
-    static func version(of connection: SQLiteConnection) throws(StorageError) -> Int {
-        let version = try connection.integer("PRAGMA user_version") ?? 0
+    static func version(of connection: any SQLConnection) throws(StorageError) -> Int {
+        let version = try connection.dialect.schemaVersion(of: connection)
         guard (0...migrations.count).contains(version) else {
             throw StorageError(
                 "a newer Belfry wrote it (its schema is version \(version), and this one knows \(migrations.count)); "
-                    + "upgrade, or choose another --data-dir")
+                    + "upgrade, or choose another \(connection.dialect == .sqlite ? "--data-dir" : "database")")
         }
         return version
     }
 
-    static func migrate(_ connection: SQLiteConnection, from version: Int) throws(StorageError) {
-        for (index, script) in migrations.enumerated().dropFirst(version) {
-            try connection.transaction {
-                try connection.execute(script: "\(script) PRAGMA user_version = \(index + 1);")
-            }
+    static func isCurrent(_ connection: any SQLConnection) throws(StorageError) -> Bool {
+        try version(of: connection) == migrations.count
+    }
+
+    /// Of nodes that start together, the first to get its turn does the work.
+    static func migrate(_ connection: any SQLConnection) throws(StorageError) {
+        try connection.transaction { try migrateInTransaction(connection) }
+    }
+
+    static func migrateInTransaction(_ connection: any SQLConnection) throws(StorageError) {
+        let dialect = connection.dialect
+        for (index, script) in migrations.enumerated().dropFirst(try version(of: connection)) {
+            try connection.execute(
+                script: dialect.translate(schema: script) + dialect.script(settingSchemaVersion: index + 1))
         }
     }
 }

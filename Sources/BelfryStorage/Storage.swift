@@ -4,14 +4,27 @@ import BelfrySystem
 ///
 /// Every call blocks, and only one thread may make them.
 package final class Storage {
-    private let lock: FolderLock
-    private let connection: SQLiteConnection
+    package enum Location: Sendable {
+        /// A SQLite file, for one process.
+        case folder(String)
+        /// Any number of nodes may share it.
+        case postgres(url: String)
+    }
+
+    private let file: SQLiteFile?
+    private let connection: any SQLConnection
+    /// Stands for this process in what it claims. It is 0 where there can be no other.
+    private let node: Int
+
+    package var isShared: Bool { node != 0 }
 
     package var jobs: JobTable { JobTable(connection: connection) }
     package var announcements: AnnouncementTable { AnnouncementTable(connection: connection) }
-    package var pooledJobs: PooledJobTable { PooledJobTable(connection: connection) }
+    package var pooledJobs: PooledJobTable { PooledJobTable(connection: connection, node: node) }
     package var apps: AppTable { AppTable(connection: connection) }
     package var instances: InstanceTable { InstanceTable(connection: connection) }
+    package var lanes: LaneTable { LaneTable(connection: connection, node: node) }
+    package var nodes: NodeTable { NodeTable(connection: connection, node: node) }
 
     static var fileName: String { "belfry.db" }
 
@@ -20,57 +33,53 @@ package final class Storage {
     package static func exists(in folder: String) -> Bool { Files.exists(path(in: folder)) }
 
     /// This takes no lock and changes nothing, so it works beside a running server.
-    package static func apps(in folder: String) throws(StorageError) -> [AppTable.Row] {
-        guard exists(in: folder) else { return [] }
-        do {
-            let connection = try SQLiteConnection(path: path(in: folder), isReadOnly: true)
-            return try Schema.version(of: connection) < Schema.firstWithApps
-                ? [] : AppTable(connection: connection).all()
-        } catch {
-            throw StorageError("cannot open \(path(in: folder)): \(error)")
+    package static func apps(at location: Location) throws(StorageError) -> [AppTable.Row] {
+        func read(_ connection: any SQLConnection) throws(StorageError) -> [AppTable.Row] {
+            try Schema.version(of: connection) < Schema.firstWithApps ? [] : AppTable(connection: connection).all()
+        }
+        switch location {
+        case .folder(let folder):
+            guard exists(in: folder) else { return [] }
+            do { return try read(SQLiteConnection(path: path(in: folder), isReadOnly: true)) } catch {
+                throw StorageError("cannot open \(path(in: folder)): \(error)")
+            }
+        case .postgres(let url):
+            do { return try read(PostgresConnection(url: url)) } catch { throw error.whileOpeningPostgres }
         }
     }
 
-    /// Opens the folder's database, and creates or migrates it as needed.
-    package init(folder: String) throws(StorageError) {
-        let path = Self.path(in: folder)
-        do throws(StorageError) {
-            lock = try Self.claim(folder, creating: path)
-            // A connection that can write would checkpoint the file as it closed, even after a refusal.
-            let version = try Schema.version(of: SQLiteConnection(path: path, isReadOnly: true))
-            connection = try SQLiteConnection(path: path)
-            try Backup.unmark(connection)
-            try connection.execute(
-                script: """
-                    PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;
-                    PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
-                    """)
-            try Schema.migrate(connection, from: version)
-        } catch {
-            throw StorageError("cannot open \(path): \(error)")
+    /// Opens the database, and creates or migrates its tables as needed.
+    package init(at location: Location) throws(StorageError) {
+        switch location {
+        case .folder(let folder):
+            let file = try SQLiteFile(folder: folder)
+            (self.file, connection, node) = (file, file.connection, 0)
+        case .postgres(let url):
+            (file, connection, node) = (nil, try Self.openPostgres(url), .random(in: 1...Int.max))
         }
     }
 
-    /// When this returns, all of the body's changes are on disk. When it throws, none is.
+    /// When this returns, all of the body's changes are on disk. When it throws none is, unless the connection to
+    /// PostgreSQL was lost during the commit: then all may be.
+    ///
+    /// No other transaction runs meanwhile, on any node.
     package func transaction(_ body: () throws -> Void) throws(StorageError) {
         try connection.transaction(body)
     }
 
-    private static func claim(_ folder: String, creating path: String) throws(StorageError) -> FolderLock {
-        do throws(SystemError) {
-            try Files.createPrivateFolder(folder)
-            if let lock = try FolderLock(folder: folder) {
-                // SQLite would let everyone read the file. Its journals copy the mode that they find.
-                do throws(SystemError) {
-                    try Files.createPrivateFile(path, contents: [])
-                } catch {
-                    guard error.isAlreadyThere else { throw error }
-                }
-                return lock
+    private static func openPostgres(_ url: String) throws(StorageError) -> PostgresConnection {
+        do {
+            let connection = try PostgresConnection(url: url)
+            if try !Schema.isCurrent(connection) {
+                try Schema.migrate(PostgresConnection(url: url, patience: Schema.patience))
             }
+            return connection
         } catch {
-            throw StorageError(error.description)
+            throw error.whileOpeningPostgres
         }
-        throw StorageError("another Belfry is using this folder; stop it, or choose another --data-dir")
     }
+}
+
+extension StorageError {
+    fileprivate var whileOpeningPostgres: StorageError { StorageError("cannot open database_url: \(self)") }
 }

@@ -10,6 +10,9 @@ package struct Socket: Sendable {
 
     private init(rawValue: Int32) { descriptor = Descriptor(rawValue: rawValue) }
 
+    /// For one that a library owns, and closes.
+    package init(borrowing rawValue: Int32) { self.init(rawValue: rawValue) }
+
     private init(family: Int32) throws(SystemError) {
         self.init(rawValue: try systemCall { socket(family, Int32(SOCK_STREAM.rawValue) | Self.flags, 0) })
     }

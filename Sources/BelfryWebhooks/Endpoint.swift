@@ -21,12 +21,14 @@ struct Endpoint: Destination {
         let settings = app.webhooks[index]
         // Named after the URL, so that what waits survives a change to the other settings, or to the list's order.
         let digest = Digest.sha1(ByteSlice(settings.url.utf8)).hexEncoded.prefix(16).text
-        laneName = "webhook/\(app.id)/\(digest)/\(app.webhooks[..<index].count { $0.url == settings.url })"
+        laneName = Self.lanePrefix(of: app.id) + "\(digest)/\(app.webhooks[..<index].count { $0.url == settings.url })"
         appID = app.id
         label = "webhook \(index + 1) of app \(app.id)"
         (self.settings, retryTime, timeout) = (settings, options.retryTime, options.timeout)
         (key, secret) = (app.key.description, SigningKey(secret: app.secret.bytes))
     }
+
+    static func lanePrefix(of app: ByteString) -> String { "webhook/\(app)/" }
 
     var origin: String? { HTTPURL(ByteSlice(settings.url.utf8))?.origin }
 

@@ -1,6 +1,8 @@
 import BelfryBroker
+import BelfryCore
 import BelfryLogging
 import BelfryOutbound
+import BelfryStorage
 
 /// Tells each app's backend what its clients do. This is the side that other threads see.
 package final class Webhooks: ActivityObserver {
@@ -39,6 +41,13 @@ package final class Webhooks: ActivityObserver {
         try courier.perform { [options, intake, log] outbox in
             try outbox.source { WebhookSource(outbox: outbox, options: options, intake: intake, log: log) }.configure(
                 apps: apps)
+        }
+    }
+
+    /// Deletes what waits for a deleted app's endpoints. In a shared database, a change of settings alone does not.
+    package func erase(app id: ByteString) throws(OutboundError) {
+        try courier.perform { outbox in
+            try outbox.storage.transaction { try outbox.storage.lanes.empty(withPrefix: Endpoint.lanePrefix(of: id)) }
         }
     }
 

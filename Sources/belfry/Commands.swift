@@ -21,6 +21,7 @@ extension Command {
         .appsRotate,
         .appsDelete,
         .backup,
+        .databaseImport,
         .demo,
         .completions,
         .manual,

@@ -50,7 +50,7 @@ final class PoolTests {
     init() throws {
         (folder, log) = (try TemporaryFolder(), try Logger(level: .error, format: .text))
         outbox = Outbox(
-            maxBytes: 0, storage: try Storage(folder: folder.path), client: try HTTPClient(caFile: nil), log: log,
+            maxBytes: 0, storage: try Storage(at: .folder(folder.path)), client: try HTTPClient(caFile: nil), log: log,
             telemetry: Telemetry { (.zero, 0) })
         outbox.setHandler(handler, ofPool: "pool")
     }

@@ -1,15 +1,18 @@
 import BelfryCore
 import BelfryStorage
 import BelfryTestSupport
+import Foundation
 
 /// An empty database. The tests of the tables get their `Storage` from here alone, so they hold for any engine.
+/// `make test` runs them a second time, with `BELFRY_TEST_POSTGRES` set.
 final class Database {
     let storage: Storage
     private let folder: TemporaryFolder
 
     init() throws {
         folder = try TemporaryFolder()
-        storage = try Storage(folder: folder.path)
+        let usesPostgres = ProcessInfo.processInfo.environment["BELFRY_TEST_POSTGRES"] != nil
+        storage = try Storage(at: usesPostgres ? .postgres(url: Postgres.newDatabase()) : .folder(folder.path))
     }
 
     func instance(_ id: String = "main") throws -> InstanceTable.Record { try storage.instances.open(id) { [1] } }

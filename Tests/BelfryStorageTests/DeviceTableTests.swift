@@ -13,8 +13,14 @@ struct DeviceTableTests {
         (main, other) = (try database.instance(), try database.instance("other"))
     }
 
-    private func subscribers(of name: ByteString, on gateway: GatewayName = .apns) throws -> [Int] {
-        try main.interests.numbers(with: name, on: gateway, in: 0..<Int.max, limit: 100)
+    private func subscribers(
+        of name: ByteString, on gateway: GatewayName = .apns, in range: Range<Int> = 0..<Int.max, limit: Int = 100
+    ) throws -> [Int] {
+        try main.interests.recipients(with: [name], on: [gateway], in: range, limit: limit).map(\.number)
+    }
+
+    private func devices(of user: ByteString, from first: Int = 0, limit: Int = 9) throws -> [Int] {
+        try main.devices.recipients(ofUsers: [user], on: [.apns], in: first..<Int.max, limit: limit).map(\.number)
     }
 
     @Test("An instance keeps its first VAPID key")
@@ -37,6 +43,31 @@ struct DeviceTableTests {
         #expect(try main.devices.devices(token: [0, 255]).map(\.id) == ["id"])
     }
 
+    @Test("The longest token fits, however badly it compresses")
+    func longToken() throws {
+        let token = (0..<4096).map { _ in UInt8.random(in: 0...255) }
+        try main.devices.insert(Registration(gateway: .fcm, token: token), id: "id", now: 0)
+        #expect(try main.devices.devices(token: token).map(\.id) == ["id"])
+    }
+
+    @Test("Many devices, users and gateways are read at once")
+    func batches() throws {
+        let numbers = try [main.addDevice("a", user: "ann"), main.addDevice("b", on: .web, user: "bob")].map(\.number)
+        #expect(try main.devices.devices(numbers: numbers + [99]).keys.sorted() == numbers)
+        let found = try main.devices.recipients(
+            ofUsers: ["ann", "bob", "cy"], on: [.apns, .web], in: 0..<99, limit: 1)
+        #expect(found.map(\.number) == numbers && found.map(\.gateway) == [.apns, .web])
+    }
+
+    @Test("An instance is thinned out a few rows at a time")
+    func thinning() throws {
+        for name in ["a", "b", "c"] { try main.addDevice(name) }
+        _ = try main.publishes.insert(id: "p", request: [], now: 0)
+        try other.addDevice("d")
+        #expect(try (0..<3).map { _ in try database.storage.instances.thinOut("main", limit: 2) } == [3, 1, 0])
+        #expect(try other.devices.device(id: "d") != nil)
+    }
+
     @Test("No instance reaches another's devices")
     func isolation() throws {
         let device = try other.addDevice("a", user: "ann")
@@ -44,7 +75,7 @@ struct DeviceTableTests {
         try main.devices.deleteAll(ofUser: "ann")
         #expect(try main.devices.device(id: "a") == nil && main.devices.device(number: device.number) == nil)
         #expect(try main.devices.devices(token: "a".bytes).isEmpty && main.devices.groups(limit: 9).isEmpty)
-        #expect(try main.devices.numbers(ofUser: "ann", on: .apns, in: 0..<Int.max, limit: 9) == [])
+        #expect(try devices(of: "ann") == [])
         #expect(try subscribers(of: "news") == [] && main.interests.deviceCount(with: "news") == 0)
         #expect(try [main, other].map { try $0.devices.count() } == [0, 1])
     }
@@ -52,10 +83,10 @@ struct DeviceTableTests {
     @Test("A token has one device on each gateway of each instance")
     func uniqueTokens() throws {
         let registration = try main.addDevice("a").registration
-        #expect(throws: StorageError.self) { try main.devices.insert(registration, id: "b", now: 0) }
         try other.devices.insert(registration, id: "c", now: 0)
         try main.devices.insert(Registration(gateway: .fcm, token: registration.token), id: "d", now: 0)
         #expect(try main.devices.count() == 2)
+        #expect(throws: StorageError.self) { try main.devices.insert(registration, id: "b", now: 0) }
     }
 
     @Test("A device that changes its gateway takes its interests along")
@@ -81,8 +112,8 @@ struct DeviceTableTests {
         let numbers = try ["a", "b", "c"].map { try main.addDevice($0, user: "ann").number }
         try main.addDevice("d", on: .web, user: "ann")
         try main.addDevice("e", user: "ann\0")
-        #expect(try main.devices.numbers(ofUser: "ann", on: .apns, in: 0..<Int.max, limit: 9) == numbers)
-        #expect(try main.devices.numbers(ofUser: "ann", on: .apns, in: numbers[1]..<Int.max, limit: 1) == [numbers[1]])
+        #expect(try devices(of: "ann") == numbers)
+        #expect(try devices(of: "ann", from: numbers[1], limit: 1) == [numbers[1]])
         try main.devices.deleteAll(ofUser: "ann")
         #expect(try main.devices.count() == 1 && main.devices.device(id: "e")?.userID == "ann\0")
     }
@@ -116,9 +147,9 @@ struct DeviceTableTests {
             try main.interests.add("news", to: device)
         }
         let numbers = devices.map(\.number)
-        let middle = try main.interests.numbers(with: "news", on: .apns, in: numbers[1]..<numbers[3], limit: 9)
+        let middle = try subscribers(of: "news", in: numbers[1]..<numbers[3])
         #expect(middle == [numbers[1], numbers[2]])
-        #expect(try main.interests.numbers(with: "news", on: .apns, in: 0..<Int.max, limit: 1) == [numbers[0]])
+        #expect(try subscribers(of: "news", limit: 1) == [numbers[0]])
         #expect(try subscribers(of: "news") == numbers && main.interests.deviceCount(with: "news") == 5)
     }
 

@@ -22,10 +22,10 @@ struct PublishTableTests {
         let number = try add("a", at: 5)
         let record = try #require(try table.record(id: "a"))
         #expect(record.number == number && record.createdUnixMilliseconds == 5 && record.request == "{}".bytes)
-        #expect(try table.record(number: number)?.id == "a")
+        #expect(try table.records(numbers: [number]).map(\.id) == ["a"])
 
         let other = try database.instance("other").publishes
-        #expect(try other.record(id: "a") == nil && other.record(number: number) == nil)
+        #expect(try other.record(id: "a") == nil && other.records(numbers: [number]).isEmpty)
         #expect(try other.newest(limit: 9).isEmpty && other.openCount() == 0)
         #expect(try other.delete(createdBefore: 9, limit: 9) == 0)
     }
@@ -40,8 +40,8 @@ struct PublishTableTests {
     func ending() throws {
         let number = try add("a")
         #expect(try table.openCount() == 1)
-        let endings = try [2, -2, -1, -1, 1].map { try table.adjustOpenJobs(of: number, by: $0) }
-        #expect(endings == [false, false, true, false, false])
+        let endings = try [2, -2, -1, -1, 1].map { try table.adjustOpenJobs(by: [number: $0]) }
+        #expect(endings == [[], [], [number], [], []])
         #expect(try table.openCount() == 0 && table.record(id: "a")?.openJobCount == 0)
         #expect(try table.record(id: "a")?.wasWithdrawn == false)
     }
@@ -66,7 +66,7 @@ struct PublishTableTests {
     @Test("A subject is marked once for each kind")
     func marks() throws {
         let number = try add("a")
-        let news = try [Tally.Kind.opened, .opened, .delivered].map { try table.mark("ann", as: $0, in: number) }
+        let news = try [Tally.Kind.opened, .opened, .delivered].map { try table.markIfNew("ann", as: $0, in: number) }
         #expect(news == [true, false, true])
         try table.mark("bob", as: .delivered, in: number)
         #expect(try table.subjects(marked: .opened, in: number) == ["ann"])
@@ -76,13 +76,13 @@ struct PublishTableTests {
     func deleting() throws {
         let (open, ended) = (try add("open", at: 1), try add("ended", at: 2))
         _ = try add("recent", at: 3)
-        _ = try table.adjustOpenJobs(of: ended, by: -1)
+        _ = try table.adjustOpenJobs(by: [ended: -1])
         try table.add(1, to: accepted, of: open)
         try table.mark("ann", as: .opened, in: open)
         #expect(try (0..<3).map { _ in try table.delete(createdBefore: 3, limit: 1) } == [1, 1, 0])
 
         try table.add(1, to: accepted, of: open)
-        #expect(try !table.mark("bob", as: .opened, in: open) && !table.adjustOpenJobs(of: open, by: -1))
+        #expect(try !table.markIfNew("bob", as: .opened, in: open) && table.adjustOpenJobs(by: [open: -1]) == [])
         #expect(try table.tallies(of: open).isEmpty && table.subjects(marked: .opened, in: open).isEmpty)
         #expect(try table.newest(limit: 9).map(\.id) == ["recent"] && table.openCount() == 1)
     }

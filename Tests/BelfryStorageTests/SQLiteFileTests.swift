@@ -16,7 +16,7 @@ struct SQLiteFileTests {
     }
 
     private func refusal() throws -> String {
-        try #require(throws: StorageError.self) { try Storage(folder: folder.path) }.description
+        try #require(throws: StorageError.self) { try Storage(at: .folder(folder.path)) }.description
     }
 
     @Test("A database of version 1 keeps its rows, and gains the tables for push")
@@ -35,7 +35,7 @@ struct SQLiteFileTests {
             PRAGMA user_version = 1;
             """)
         for (name, count) in [("a", 1), ("b", 2)] {
-            let storage = try Storage(folder: folder.path)
+            let storage = try Storage(at: .folder(folder.path))
             #expect(try storage.jobs.summaries().mapValues(\.lastPosition) == ["lane": 4])
             #expect(try storage.announcements.subjects() == ["1": [[7]]])
             let instance = try storage.instances.open("main") { [1] }
@@ -61,7 +61,7 @@ struct SQLiteFileTests {
 
     @Test("A folder has one user at a time")
     func locking() throws {
-        let first = try Storage(folder: folder.path)
+        let first = try Storage(at: .folder(folder.path))
         defer { withExtendedLifetime(first) {} }
         #expect(try refusal().contains("another Belfry is using this folder"))
     }

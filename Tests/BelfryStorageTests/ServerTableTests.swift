@@ -44,6 +44,10 @@ struct ServerTableTests {
         #expect(read.map(\.position) == [2, 3])
         #expect(read.allSatisfy { $0.payload == [0, 255] && $0.createdUnixMilliseconds == 9 })
 
+        for (count, bytes, positions) in [(2, 99, [2, 3]), (9, 3, [2, 3]), (9, 1, [2])] {
+            #expect(try storage.jobs.head(of: "a", after: 1, count: count, bytes: bytes).map(\.position) == positions)
+        }
+
         try storage.jobs.delete(from: "a", through: 2)
         let summaries = try storage.jobs.summaries().mapValues { [$0.count, $0.lastPosition, $0.payloadBytes] }
         #expect(summaries == ["a": [2, 4, 4], "b": [1, 1, 2]])
@@ -68,6 +72,7 @@ struct ServerTableTests {
         #expect(try claim(now: 20) == ["third 1"])
         #expect(try claim(now: 20) == [])
         #expect(try pooled.nextDue(in: "a") == 21)
+        #expect(try pooled.nextDues().map { "\($0.pool) \($0.due)" } == ["a 21", "b 0"])
     }
 
     @Test("A claimed job is due again only once it is rescheduled or released")
@@ -130,5 +135,6 @@ struct ServerTableTests {
         }
         try storage.apps.delete(id: "c")
         #expect(try storage.apps.all().map { "\($0.id) \($0.definition[...].text)" } == ["b new", "a kept"])
+        #expect(try storage.apps.revision() == 5)
     }
 }

@@ -13,6 +13,7 @@ from support.admin import Admin
 from support.cluster import ClusterLauncher
 from support.credentials import Credentials
 from support.endpoint import Endpoint
+from support.postgres import database_url, postgres  # noqa: F401 (fixtures)
 from support.redis import Redis, RedisCluster
 from support.server import Launcher
 

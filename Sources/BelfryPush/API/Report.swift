@@ -27,7 +27,7 @@ struct Report: Sendable {
     @Sendable func record(in store: InstanceStore) throws -> HTTPResponse {
         guard let device = try store.devices.device(id: deviceID),
             let publish = try store.publishes.record(id: publishID),
-            try store.publishes.mark(deviceID, as: kind, in: publish.number)
+            try store.publishes.markIfNew(deviceID, as: kind, in: publish.number)
         else { return .done }
         try store.publishes.add(
             1, to: Tally(platform: device.registration.gateway.platform.rawValue, kind: kind), of: publish.number)

@@ -27,21 +27,17 @@ struct Progress {
     private static var pageDeviceCount: Int { 1000 }
 
     let store: InstanceStore
-    private var loaded: [Int: OpenPublish?] = [:]
     private var changes: [Int: (publish: OpenPublish, openJobs: Int, tallies: [Tally: Int])] = [:]
 
     init(store: InstanceStore) { self.store = store }
 
-    /// Nil once it has been deleted.
-    mutating func publish(number: Int) throws(StorageError) -> OpenPublish? {
-        if let known = loaded[number] { return known }
-        let publish = try store.publishes.record(number: number).flatMap { record in
-            (try? Publish(id: record.id, request: record.request, in: store.instance)).map {
-                OpenPublish(number: number, createdUnixMilliseconds: record.createdUnixMilliseconds, content: $0)
+    /// By number, for those that have not been deleted.
+    func publishes(of jobs: some Sequence<PushJob>) throws(StorageError) -> [Int: OpenPublish] {
+        try store.publishes.records(numbers: Set(jobs.map(\.publish))).reduce(into: [:]) { found, record in
+            found[record.number] = (try? Publish(id: record.id, request: record.request, in: store.instance)).map {
+                OpenPublish(number: record.number, createdUnixMilliseconds: record.createdUnixMilliseconds, content: $0)
             }
         }
-        loaded[number] = publish
-        return publish
     }
 
     mutating func queueFirstDevices(of publish: OpenPublish, on platform: Platform) throws(StorageError) {
@@ -94,9 +90,9 @@ struct Progress {
     func save() throws(StorageError) {
         for (number, change) in changes {
             for (tally, count) in change.tallies { try store.publishes.add(count, to: tally, of: number) }
-            if try store.publishes.adjustOpenJobs(of: number, by: change.openJobs) {
-                try store.announceEnd(of: change.publish)
-            }
+        }
+        for number in try store.publishes.adjustOpenJobs(by: changes.mapValues(\.openJobs)) {
+            if let publish = changes[number]?.publish { try store.announceEnd(of: publish) }
         }
     }
 }

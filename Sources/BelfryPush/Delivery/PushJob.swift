@@ -16,6 +16,8 @@ struct PushJob: Equatable {
 }
 
 extension PushJob {
+    var device: Int? { if case .push(let device) = step { device } else { nil } }
+
     var payload: Bytes {
         switch step {
         case .start: Bytes("start \(publish) 0".utf8)

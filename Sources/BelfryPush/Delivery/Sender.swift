@@ -37,13 +37,14 @@ final class Sender: JobHandler {
     func begin(_ jobs: [PooledJob]) throws(StorageError) -> [Int: Attempt] {
         var progress = Progress(store: try InstanceStore(instance, outbox: outbox))
         var attempts: [Int: Attempt] = [:]
-        for claimed in jobs {
-            guard let job = PushJob(payload: claimed.payload), let publish = try progress.publish(number: job.publish)
-            else { continue }
+        let steps = jobs.compactMap { claimed in PushJob(payload: claimed.payload).map { (claimed: claimed, job: $0) } }
+        let publishes = try progress.publishes(of: steps.map(\.job))
+        // A device is looked up for each attempt, so one that has been deleted gets nothing more.
+        let devices = try progress.store.devices.devices(numbers: steps.compactMap(\.job.device))
+        for (claimed, job) in steps {
+            guard let publish = publishes[job.publish] else { continue }
             if case .page(let first) = job.step { try progress.queuePage(from: first, of: publish, on: name.platform) }
-            // A device is looked up for each attempt, so one that has been deleted gets nothing more.
-            guard case .push(let number) = job.step, let device = try progress.store.devices.device(number: number)
-            else {
+            guard let device = job.device.flatMap({ devices[$0] }) else {
                 progress.finishJob(of: publish)
                 continue
             }

@@ -14,10 +14,9 @@ final class Starter: JobHandler {
 
     func begin(_ jobs: [PooledJob]) throws(StorageError) -> [Int: Never] {
         var progress = Progress(store: try InstanceStore(instance, outbox: outbox))
-        for job in jobs {
-            guard let number = PushJob(payload: job.payload)?.publish,
-                let publish = try progress.publish(number: number)
-            else { continue }
+        let starts = jobs.compactMap { PushJob(payload: $0.payload) }
+        let publishes = try progress.publishes(of: starts)
+        for publish in starts.compactMap({ publishes[$0.publish] }) {
             try progress.store.announceStart(of: publish.content)
             for platform in publish.content.platforms { try progress.queueFirstDevices(of: publish, on: platform) }
             progress.finishJob(of: publish)

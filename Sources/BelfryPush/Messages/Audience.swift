@@ -8,11 +8,6 @@ enum Audience: Sendable {
     case interests([ByteString])
     case users([ByteString])
 
-    struct Recipient: Hashable {
-        let number: Int
-        let gateway: GatewayName
-    }
-
     private static var maxNameLength: Int { 164 }
 
     init(interestsIn fields: JSONValue) throws(Refusal) {
@@ -38,19 +33,19 @@ enum Audience: Sendable {
         -> [Recipient]
     {
         var page: [Recipient] = []
-        for gateway in platform.gateways {
-            for name in names {
-                // Once the page is full, only an earlier device can get onto it.
-                let range = first..<(page.count == limit ? page[limit - 1].number : .max)
-                let numbers =
-                    switch self {
-                    case .interests: try store.interests.numbers(with: name, on: gateway, in: range, limit: limit)
-                    case .users: try store.devices.numbers(ofUser: name, on: gateway, in: range, limit: limit)
-                    }
-                guard !numbers.isEmpty else { continue }
-                let more = numbers.map { Recipient(number: $0, gateway: gateway) }
-                page = page.isEmpty ? more : Array(Set(page + more).sorted { $0.number < $1.number }.prefix(limit))
-            }
+        // Ever more names at once: that takes few round trips, and the first can still narrow the range for the rest.
+        var (rest, count) = (names[...], 1)
+        while !rest.isEmpty {
+            // Once the page is full, only an earlier device can get onto it.
+            let range = first..<(page.count == limit ? page[limit - 1].number : .max)
+            let (some, gateways) = (rest.prefix(count), platform.gateways)
+            let more =
+                switch self {
+                case .interests: try store.interests.recipients(with: some, on: gateways, in: range, limit: limit)
+                case .users: try store.devices.recipients(ofUsers: some, on: gateways, in: range, limit: limit)
+                }
+            if !more.isEmpty { page = Array(Set(page + more).sorted { $0.number < $1.number }.prefix(limit)) }
+            (rest, count) = (rest.dropFirst(count), count * 2)
         }
         return page
     }

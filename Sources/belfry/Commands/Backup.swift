@@ -13,7 +13,10 @@ extension Command {
             """
     ) { invocation in
         let (configuration, path) = (try Configuration(invocation, createsApp: false), invocation.operands[0])
-        let generated = configuration.generatedApp.map { (id: configuration.apps[0].id, definition: $0.definition) }
+        guard configuration.server.databaseURL == nil else {
+            throw Failure("with database_url, the data is in PostgreSQL; back that up with pg_dump")
+        }
+        let generated = configuration.generatedAppRow
         do { try Backup.write(of: configuration.server.dataDirectory, adding: generated, to: path) } catch {
             throw Failure("cannot back up to \(path): \(error)")
         }

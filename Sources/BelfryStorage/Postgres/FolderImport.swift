@@ -1,0 +1,70 @@
+/// Copies a data folder's database into PostgreSQL.
+package enum FolderImport {
+    /// Whole or not at all, and only into a database without rows. The app, if any, is stored in the copy alone.
+    /// Returns how many rows it has copied.
+    package static func copy(folder: String, adding app: AppTable.Row?, to url: String) throws(StorageError) -> Int {
+        guard app != nil || Storage.exists(in: folder) else {
+            throw StorageError("\(folder) has no database and no generated app")
+        }
+        let target = try PostgresConnection(url: url, patience: Schema.patience)
+        let source = try SQLiteFile(folder: folder)
+        var count = 0
+        try target.transaction {
+            try Schema.migrateInTransaction(target)
+            for table in Schema.tables where table != NodeTable.name {
+                guard try target.integer("SELECT 1 FROM \(table) LIMIT 1") == nil else {
+                    throw StorageError("the database is not empty: its table \(table) has rows")
+                }
+                count += try copy(table, from: source.connection, to: target)
+            }
+            try PooledJobTable(connection: target, node: 0).releaseAllClaims()
+            try LaneTable(connection: target, node: 0).adoptJobs()
+            try copySequences(from: source.connection, to: target)
+            if let app { try AppTable(connection: target).save(app) }
+        }
+        withExtendedLifetime(source) {}
+        return count
+    }
+
+    private static func copy(_ table: String, from source: SQLiteConnection, to target: PostgresConnection)
+        throws(StorageError) -> Int
+    {
+        let columns = try source.rows("SELECT name, type FROM pragma_table_info(?)", table) {
+            (name: $0.text(0), type: $0.text(1))
+        }
+        let names = columns.map(\.name).joined(separator: ", ")
+        let insert = "INSERT INTO \(table) (\(names)) VALUES (\(columns.map { _ in "?" }.joined(separator: ", ")))"
+        var (count, failure): (Int, StorageError?) = (0, nil)
+        try source.query("SELECT \(names) FROM \(table)") { row in
+            let values = zip(Int32(0)..., columns).map { row.value($0, declared: $1.type) }
+            do throws(StorageError) { try target.submit(insert, values) } catch { failure = error }
+            count += 1
+            return failure == nil
+        }
+        if let failure { throw failure }
+        return count
+    }
+
+    /// A waiting job may name a device or a publish that is gone, so no number may be used again.
+    private static func copySequences(from source: SQLiteConnection, to target: PostgresConnection) throws(StorageError)
+    {
+        let sql = """
+            SELECT counter.name, field.name, seq FROM sqlite_sequence AS counter, pragma_table_info(counter.name) AS field
+            WHERE pk AND seq > 0
+            """
+        for (table, column, last) in try source.rows(sql, as: { ($0.text(0), $0.text(1), $0.integer(2)) }) {
+            try target.execute("SELECT setval(pg_get_serial_sequence(?, ?), ?)", table, column, last)
+        }
+    }
+}
+
+extension SQLRow {
+    fileprivate func value(_ column: Int32, declared type: String) -> any SQLArgument {
+        if isNull(column) { return Int?.none }
+        return switch type {
+        case "INTEGER": integer(column)
+        case "TEXT": text(column)
+        default: blob(column)
+        }
+    }
+}

@@ -1,0 +1,71 @@
+import BelfryCore
+import BelfrySystem
+import CBelfryPostgres
+
+/// Begins sessions on a thread of its own, so that a server that is away does not hold up the caller again and again.
+struct PostgresDialer {
+    private struct Attempt {
+        let ended: Doorbell
+        let outcome: Mailbox<Result<PostgresSession, StorageError>>
+    }
+
+    /// libpq gives up sooner, unless the URL names many hosts or a longer `connect_timeout`.
+    private static var firstWait: Duration { .seconds(60) }
+    private static var waitAfterLoss: Duration { .seconds(2) }
+    private static var pauseAfterFailure: Duration { .milliseconds(250) }
+
+    private let url: String
+    private let patience: Duration
+    private var attempt: Attempt?
+    /// Set from a failure until the next success.
+    private var outage: (reason: StorageError, nextAttempt: Instant)?
+
+    init(url: String, patience: Duration) throws(StorageError) {
+        // libpq would quote what it cannot parse, or take part of a password for a host and quote that.
+        let options = PQconninfoParse(url, nil)
+        defer { PQconninfoFree(options) }
+        let afterUser = url.split(separator: "://", maxSplits: 1).last?.drop { $0 != "@" && $0 != "/" }.dropFirst()
+        guard options != nil, afterUser?.contains("@") != true else {
+            throw StorageError(
+                "libpq cannot read the URL; check the names of its parameters, and percent-encode @ / % in a password")
+        }
+        (self.url, self.patience) = (url, patience)
+    }
+
+    mutating func firstSession() throws(StorageError) -> PostgresSession { try session(waiting: Self.firstWait) }
+
+    /// During an outage this does not wait: a later call gets the session that this one has asked for.
+    mutating func nextSession() throws(StorageError) -> PostgresSession {
+        if let outage, attempt == nil, .now < outage.nextAttempt { throw outage.reason }
+        return try session(waiting: outage == nil ? Self.waitAfterLoss : .zero)
+    }
+
+    private mutating func session(waiting time: Duration) throws(StorageError) -> PostgresSession {
+        let current = if let attempt { attempt } else { try begin() }
+        var outcomes: [Result<PostgresSession, StorageError>] = []
+        current.ended.wait(atMost: time)
+        current.outcome.collect(into: &outcomes)
+        attempt = outcomes.isEmpty ? current : nil
+        switch outcomes.first ?? .failure(outage?.reason ?? .noAnswer) {
+        case .success(let session):
+            outage = nil
+            return session
+        case .failure(let reason):
+            outage = (reason, .now + Self.pauseAfterFailure)
+            throw reason
+        }
+    }
+
+    private func begin() throws(StorageError) -> Attempt {
+        do {
+            let ended = try Doorbell()
+            let outcome = Mailbox<Result<PostgresSession, StorageError>> { ended.ring() }
+            try Thread(name: "belfry-dial") { [url, patience] in
+                outcome.post(Result { () throws(StorageError) in try PostgresSession(url: url, patience: patience) })
+            }.detach()
+            return Attempt(ended: ended, outcome: outcome)
+        } catch {
+            throw StorageError(error.description)
+        }
+    }
+}

@@ -1,0 +1,71 @@
+import BelfryCore
+import CBelfryPostgres
+
+/// A statement's values, in PostgreSQL's binary format.
+struct PostgresParameters {
+    static var binary: Int32 { 1 }
+
+    /// As the server's `pg_type` numbers them, for ever.
+    private enum Kind: Oid {
+        case inferred = 0
+        case bytea = 17
+        case bigint = 20
+        case text = 25
+    }
+
+    private(set) var types: [Oid] = []
+    /// Never empty, so that an empty value has an address and is not taken for NULL.
+    private var bytes: Bytes = [0]
+    private var ranges: [Range<Int>?] = []
+
+    init(_ values: [any SQLArgument]) {
+        for value in values {
+            switch value.sqlValue {
+            case .null: add(.inferred, Bytes())
+            case .integer(let number): withUnsafeBytes(of: Int64(number).bigEndian) { add(.bigint, $0) }
+            case .text(let text): add(.text, text.utf8.prefix { $0 != 0 })
+            case .blob(let blob): add(.bytea, blob)
+            }
+        }
+    }
+
+    private mutating func add(_ kind: Kind, _ value: some Sequence<UInt8>) {
+        let start = bytes.count
+        bytes.append(contentsOf: value)
+        types.append(kind.rawValue)
+        ranges.append(kind == .inferred ? nil : start..<bytes.count)
+    }
+
+    func withPointers<Value>(
+        _ use: (_ values: [UnsafePointer<CChar>?], _ lengths: [Int32], _ formats: [Int32]) -> Value
+    )
+        -> Value
+    {
+        bytes.withUnsafeBytes { buffer in
+            let start = buffer.assumingMemoryBound(to: CChar.self).baseAddress
+            return use(
+                ranges.map { $0.flatMap { start?.advanced(by: $0.lowerBound) } },
+                ranges.map { Int32(clamping: $0?.count ?? 0) }, ranges.map { _ in Self.binary })
+        }
+    }
+}
+
+/// A row of a result in the binary format.
+struct PostgresRow: SQLRow {
+    let result: OpaquePointer
+    let index: Int32
+
+    func isNull(_ column: Int32) -> Bool { PQgetisnull(result, index, column) == 1 }
+
+    /// The column may be of any width. Its first byte has the sign.
+    func integer(_ column: Int32) -> Int {
+        let bytes = bytes(column)
+        return bytes.reduce(bytes.first ?? 0 < 0x80 ? 0 : -1) { $0 << 8 | Int($1) }
+    }
+
+    func blob(_ column: Int32) -> Bytes { Bytes(bytes(column)) }
+
+    private func bytes(_ column: Int32) -> UnsafeRawBufferPointer {
+        UnsafeRawBufferPointer(start: PQgetvalue(result, index, column), count: Int(PQgetlength(result, index, column)))
+    }
+}

@@ -1,0 +1,156 @@
+"""Push on two nodes that share a PostgreSQL database."""
+
+import collections
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.postgres import number, wait_for_beats
+from support.push.instance import notification
+from support.push.service import Service
+from support.waiting import wait_until
+
+
+@pytest.fixture
+def node(database_url, world, belfry):
+    """Starts one, and returns the instance as it is reached there."""
+    return lambda: Service(belfry, world).start(server={"database_url": database_url, "workers": 1})
+
+
+def registrations(instance, tokens):
+    bodies = [{"token": token} for token in tokens]
+    return [instance.request("POST", "device_api", "devices/fcm", body) for body in bodies]
+
+
+def add_crowd(instance, count):
+    """Their interest is "news". Returns their tokens."""
+    tokens = [instance.world.fcm.issue_token() for _ in range(count)]
+    devices = instance.call_many(registrations(instance, tokens))
+    paths = [f"devices/fcm/{device['id']}/interests/news" for device in devices]
+    instance.call_many([instance.request("POST", "device_api", path) for path in paths])
+    return tokens
+
+
+def open_up(instance):
+    """A node sends one push at a time until the gateway has taken one."""
+    device = instance.device("fcm", "first")
+    instance.deliver("first")
+    device.remove_interest("first")
+    instance.world.fcm.attempts.clear()
+    instance.world.fcm.accepted.clear()
+    return instance
+
+
+def test_devices_of_one_node_are_pushed_by_the_other(node):
+    first, second = node(), node()
+    devices = first.devices("news", user="ann")
+    first.app.server.stop()
+    assert second.deliver("news")["accepted"] == 3
+    assert second.deliver_to_users("bob", "ann")["accepted"] == 3
+    assert [device.titles for device in devices] == [["Hello", "Hello"]] * 3
+
+
+def test_a_token_that_registers_on_two_nodes_at_once_is_one_device(node, world):
+    nodes, tokens = [node(), node()], [world.fcm.issue_token() for _ in range(200)]
+    with ThreadPoolExecutor() as threads:
+        first, second = threads.map(lambda each: each.call_many(registrations(each, tokens)), nodes)
+    assert first == second
+    assert nodes[0].census()["total"] == 200
+
+
+def test_nodes_share_a_broadcast_and_each_device_gets_it_once(node, world):
+    first, second = open_up(node()), open_up(node())
+    tokens = add_crowd(first, 1100)
+    world.fcm.stall()
+    publish = first.publish("news")
+    # One node has at most 500 under way.
+    world.fcm.wait_for_stalled(1000)
+    world.fcm.resume()
+    assert second.outcome(publish)["accepted"] == 1100
+    assert sorted(push.token for push in world.fcm.attempts) == sorted(tokens)
+
+
+def test_pushes_stay_with_a_live_node_and_pass_from_a_dead_one(node, world, database_url):
+    first = open_up(node())
+    tokens = add_crowd(first, 20)
+    world.fcm.stall()
+    publish = first.publish("news")
+    world.fcm.wait_for_stalled(20)
+    second = node()
+    # Ten without a sign of life are the end of a node.
+    wait_for_beats(database_url, 12)
+    assert len(world.fcm.attempts) == 20
+
+    first.app.server.crash()
+    world.fcm.wait_for_stalled(21)
+    world.fcm.resume()
+    assert second.outcome(publish)["accepted"] == 20
+    assert sorted(push.token for push in world.fcm.accepted) == sorted(tokens)
+
+
+def test_a_paused_node_does_not_count_what_another_has_taken_over(node, world, database_url):
+    first = node()
+    first.device("fcm", "news")
+    world.fcm.stall()
+    publish = first.publish("news")
+    world.fcm.wait_for_stalled(1)
+    second = node()
+    first.app.server.process.send_signal(signal.SIGSTOP)
+    try:
+        world.fcm.wait_for_stalled(2)
+        world.fcm.resume()
+        assert second.outcome(publish)["accepted"] == 1
+    finally:
+        first.app.server.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: number(database_url, "SELECT count(*) FROM nodes") == 2)
+    wait_for_beats(database_url, 1)
+    assert first.status(publish)["accepted"] == 1
+
+
+def test_a_restart_of_postgres_loses_no_accepted_publish(node, world, postgres, database_url):
+    nodes = [node(), node()]
+    device = nodes[0].device("fcm", "news")
+    answers, is_done = [[], []], False
+
+    def publish(instance, answers):
+        while not is_done:
+            title = f"{id(answers)} {len(answers)}"
+            body = {"interests": ["news"]} | notification(title, ["fcm"])
+            answers.append((title, instance.try_publish(body)))
+
+    def wait_for(status):
+        starts = [len(each) for each in answers]
+        for each, start in zip(answers, starts, strict=True):
+            wait_until(lambda e=each, s=start: sum(r.status == status for _, r in e[s:]) >= 10)
+
+    with ThreadPoolExecutor() as threads:
+        publishing = threads.map(publish, nodes, answers)
+        try:
+            wait_for(200)
+            with postgres.down():
+                wait_for(503)
+            wait_for(200)
+        finally:
+            is_done = True
+        list(publishing)
+
+    wait_until(lambda: number(database_url, "SELECT open_publish_count FROM instances") == 0)
+    counts = collections.Counter(device.titles)
+    assert set(counts.values()) == {1}
+    for title, response in answers[0] + answers[1]:
+        assert response.status in (200, 503)
+        if response.status == 200:
+            assert counts[title] == 1
+            assert nodes[0].status(json.loads(response.text)["publishId"])["accepted"] == 1
+
+
+def test_imported_devices_are_pushed(node, service, belfry, database_url):
+    devices = service.start().devices("news")
+    service.server.stop()
+    assert belfry.run("database", "import", "--database-url", database_url).returncode == 0
+    instance = node()
+    devices.append(instance.device("fcm", "news"))
+    assert instance.deliver("news")["accepted"] == 4
+    assert [device.titles for device in devices] == [["Hello"]] * 4

@@ -1,0 +1,61 @@
+"""A throwaway PostgreSQL on loopback. Tests take `database_url`, and `postgres` to restart it."""
+
+import contextlib
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.waiting import wait_until
+
+SCRIPT = Path(__file__).parents[3] / "scripts/test-postgres"
+
+
+class Postgres:
+    def __init__(self, script):
+        self._script = script
+
+    def new_database(self):
+        """Returns its URL."""
+        return self._ask("create")
+
+    @contextlib.contextmanager
+    def down(self):
+        """It goes as in a crash, and is back afterwards."""
+        self._ask("stop")
+        try:
+            yield
+        finally:
+            self._ask("start")
+
+    def _ask(self, command):
+        print(command, file=self._script.stdin, flush=True)
+        answer = self._script.stdout.readline().strip()
+        assert answer, f"PostgreSQL failed to {command}"
+        return answer
+
+
+def number(url, query):
+    """For what Belfry does not announce."""
+    command = ["psql", "--no-psqlrc", "--tuples-only", "--command", query, url]
+    return int(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+def wait_for_beats(url, count):
+    """Until every node has had that many more chances to take work."""
+    beats = "SELECT min(beats) FROM nodes"
+    later = number(url, beats) + count
+    wait_until(lambda: number(url, beats) >= later)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([SCRIPT], text=True, **pipes) as script:
+        yield Postgres(script)
+
+
+@pytest.fixture
+def database_url(postgres):
+    """An empty database."""
+    return postgres.new_database()
