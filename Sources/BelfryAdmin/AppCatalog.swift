@@ -21,6 +21,8 @@ package struct AppCatalog: Sendable {
     package let configured: [AppSettings]
     package let stored: [AppTable.Row]
     package private(set) var entries: [Entry]
+    /// Stored apps that clash with another. What waits for their webhooks is still delivered.
+    package private(set) var withheld: [AppSettings] = []
     private var takenNames: Set<[ByteString]>
 
     package init(configured: [AppSettings], stored: [AppTable.Row]) {
@@ -79,6 +81,7 @@ package struct AppCatalog: Sendable {
             }
             if let taken = Self.uniqueNames(of: settings).first(where: takenNames.contains) {
                 entry.problem = "another app has the same \(taken[0])"
+                if taken[0] != "id" { withheld.append(settings) }
             } else {
                 takenNames.formUnion(Self.uniqueNames(of: settings))
                 do { _ = try Instances(apps: [settings]) } catch {

@@ -49,6 +49,11 @@ package struct Configuration: Equatable, Sendable {
             imported.remainingFindings(
                 in: declared, under: ownServer, host: boundHost ?? server.host,
                 inheritsSockets: invocation.environment["LISTEN_FDS"] != nil))
+        if server.isClusterWithoutDatabase, let app = declared.first(where: { $0.settings.push != nil }) {
+            obstacles.append(
+                "app \(app.settings.id) has push, which in a cluster needs database_url: a device would be known only to the node on which it registered"
+            )
+        }
         if createsApp, let obstacle = obstacles.first { throw ConfigurationError(obstacle) }
 
         // Last of all, so that a start that is refused leaves nothing behind. Nodes that share a database would each
@@ -59,6 +64,10 @@ package struct Configuration: Equatable, Sendable {
         {
             try variables.apply(to: &app)
             (generatedApp, declared) = (origin, [app])
+            if server.redis != nil {
+                warnings.append(
+                    "the app is a generated one, which other nodes of the cluster know only if you configure it there")
+            }
         } else if variablesApp == nil, imported.apps.isEmpty {
             warnings += variables.appNames.map {
                 "ignoring \($0): BELFRY_APP_ID, BELFRY_APP_KEY and BELFRY_APP_SECRET must say which app it is for"

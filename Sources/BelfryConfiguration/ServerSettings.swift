@@ -60,5 +60,8 @@ package struct ServerSettings: Equatable, Sendable {
 
     package init() {}
 
+    /// Such a node can keep nothing that the others would need.
+    package var isClusterWithoutDatabase: Bool { redis != nil && databaseURL == nil }
+
     package var database: Storage.Location { databaseURL.map { .postgres(url: $0) } ?? .folder(dataDirectory) }
 }

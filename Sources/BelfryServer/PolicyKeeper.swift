@@ -90,7 +90,8 @@ final class PolicyKeeper: Sendable {
     }
 
     private func configureFeatures(for policy: Policy) throws(OutboundError) {
-        try webhooks.configure(apps: policy.apps.all.map(\.settings).sorted { $0.id < $1.id })
+        try webhooks.configure(
+            apps: (policy.apps.all.map(\.settings) + policy.catalog.withheld).sorted { $0.id < $1.id })
         try node.push.configure(policy.instances)
         for entry in policy.catalog.entries {
             if let problem = entry.problem {
@@ -127,6 +128,10 @@ extension PolicyKeeper: AdminHost {
     func useHub(_ action: @escaping @Sendable (Hub) -> Void) { node.workers[0].commands.post(.useHub(action)) }
 
     func save(_ makeApp: (AppCatalog) throws -> AppDefinition) throws(HTTPError) -> ByteString {
+        guard !settings.isClusterWithoutDatabase else {
+            throw HTTPError(
+                .conflict, "In a cluster, apps at run time need database_url, or only this node would know them.")
+        }
         let id = try change { old, revision in
             let app = try makeApp(old.catalog)
             let row = (id: app.settings.id, definition: app.json)

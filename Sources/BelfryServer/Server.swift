@@ -49,6 +49,12 @@ package final class Server {
         let hasDatabase = settings.databaseURL != nil || Storage.exists(in: settings.dataDirectory)
         let stored = hasDatabase ? try courier.perform { try $0.storage.apps.all() } : []
         let policy = try Policy(settings: settings, catalog: AppCatalog(configured: apps, stored: stored))
+        guard !settings.isClusterWithoutDatabase || policy.catalog.entries.count == apps.count else {
+            throw StartupError(
+                description:
+                    "\(settings.dataDirectory) holds apps that other nodes would not know; in a cluster they need database_url (see belfry database import)"
+            )
+        }
         webhooks = Webhooks(options: Webhooks.Options(settings), courier: courier, log: log)
         let push = Push(courier: courier, log: log, telemetry: telemetry)
         let node = try Node(

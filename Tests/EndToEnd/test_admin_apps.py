@@ -118,6 +118,14 @@ def test_a_stored_app_that_the_file_comes_to_clash_with_can_be_mended(belfry, ad
     assert status_of_trigger(admin.update(app, key="another")) == 200
 
 
+def test_a_clash_loses_none_of_the_stored_apps_waiting_webhooks(belfry, admin, endpoint):
+    endpoint.status = 503
+    admin.create(key=TWO.key, webhooks=[{"url": endpoint.url}]).subscriber("news")
+    wait_until(lambda: admin.get("webhooks")["endpoints"][0]["failures_in_a_row"])
+    [waiting] = restart(belfry, admin, TWO).get("webhooks")["endpoints"]
+    assert waiting["waiting"] >= 1
+
+
 def push_with_key_file(belfry, endpoint):
     Authority(belfry.directory)
     apns = {"key_file": "root.key", "key_id": "K", "team_id": "T", "endpoint": endpoint.url}

@@ -356,3 +356,14 @@ def test_a_page_of_another_origin_can_do_nothing_while_the_console_is_open(conso
     assert page.evaluate(attempt, ["api/apps", create | {"headers": with_token}]) == "basic"
     page.reload()
     expect(console.main.locator("tbody tr")).to_have_count(2)
+
+
+def test_a_cluster_is_shown_as_its_nodes_and_their_sum(cluster, page):
+    console = Console(cluster, page)
+    clients = [console.app.connect() for _ in range(6)]
+    console.open("Overview")
+    expect(console.main).to_contain_text("A cluster of 3 nodes")
+    expect(console.main.get_by_role("row").filter(has_text="This one")).to_have_count(1)
+    expect(console.main.locator("td[data-label=Connections]")).to_have_text(["2"] * 3)
+    admin = Admin(console.node, TOKEN)
+    wait_until(lambda: admin.get("overview")["samples"][-1]["connections"] == len(clients))
