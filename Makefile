@@ -4,6 +4,8 @@ BUN := .build/bun/bin/bun
 PROMTOOL := .build/promtool
 PREFIX ?= /usr/local
 END_TO_END := Tests/EndToEnd
+# The tests mostly wait, so more of them run at once than there are cores.
+TEST_PROCESSES ?= 4
 
 SWIFT_FLAGS := -Xswiftc -warnings-as-errors
 SWIFT_SOURCES := $(wildcard Package.swift Sources Tests Benchmarks)
@@ -57,7 +59,7 @@ test-web:
 test-end-to-end: build build-bench $(VENV)/installed $(PROMTOOL)
 	@scripts/require-packages chromium git nginx openssl postgresql redis-server valgrind
 	@scripts/require-packages binutils dpkg-dev fish mandoc systemd zsh
-	$(VENV)/bin/pytest $(END_TO_END) $(PYTEST_ARGS)
+	$(VENV)/bin/pytest $(END_TO_END) --numprocesses $(TEST_PROCESSES) --dist loadfile $(PYTEST_ARGS)
 
 # The Autobahn suite, against Belfry's WebSocket transport. It takes several minutes, so CI leaves it out.
 conformance: build-packages

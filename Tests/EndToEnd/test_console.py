@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import http, nginx
+from support.admin import Admin
 from support.app import event_body
 from support.browser import MARKUP, fits_its_window, follow, press
 from support.credentials import Credentials
@@ -27,8 +28,9 @@ class Console:
     def __init__(self, belfry, page, app=None, **settings):
         self.page = page
         self.app = belfry.serve_app(app, admin_token=TOKEN, workers=1, **settings)
-        self.server = self.app.server
-        self.port = int(re.search(r"Console +http://\S+:(\d+)/", self.server.printed)[1])
+        self.server = self.app.server.pick_node()
+        self.admin = Admin(self.server, TOKEN)
+        self.port = self.admin.port
         self.url = f"http://127.0.0.1:{self.port}/"
         self.main = page.get_by_role("main")
         self.dialog = page.get_by_role("dialog")
@@ -365,5 +367,4 @@ def test_a_cluster_is_shown_as_its_nodes_and_their_sum(cluster, page):
     expect(console.main).to_contain_text("A cluster of 3 nodes")
     expect(console.main.get_by_role("row").filter(has_text="This one")).to_have_count(1)
     expect(console.main.locator("td[data-label=Connections]")).to_have_text(["2"] * 3)
-    admin = Admin(console.node, TOKEN)
-    wait_until(lambda: admin.get("overview")["samples"][-1]["connections"] == len(clients))
+    wait_until(lambda: console.admin.get("overview")["samples"][-1]["connections"] == len(clients))

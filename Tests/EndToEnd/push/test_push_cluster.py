@@ -34,6 +34,7 @@ def test_a_socket_on_one_node_spares_the_push_of_a_trigger_on_another(nodes):
     assert second.outcome(tell())["accepted"] == 1
 
     client = second.app.user("ann")
+    client.subscribe(USER_CHANNEL)
     publish = tell()
     client.receive()
     client.sync()
