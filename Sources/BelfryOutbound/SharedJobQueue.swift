@@ -5,7 +5,7 @@ import BelfryStorage
 ///
 /// The database gives a job its position as it is saved. Until then that is 0.
 final class SharedJobQueue: JobQueue {
-    /// How much the holder reads ahead with each commit, so that sending needs no round trips of its own.
+    /// How much the holder reads ahead with each commit, so that sending seldom needs a round trip.
     private static var readAhead: (jobs: Int, bytes: Int) { (500, 1 << 20) }
 
     private let lane: String
@@ -50,7 +50,8 @@ final class SharedJobQueue: JobQueue {
         unsavedBytes += payload.count
     }
 
-    func first(_ limit: BatchLimit) -> [Job] {
+    func first(_ limit: BatchLimit) throws(StorageError) -> [Job] {
+        if ahead.isEmpty, savedCount > 0, state.holder == .thisNode { ahead = try readAhead(of: [], in: state)[...] }
         var batch = Batch(limit: limit)
         for job in savedCount > 0 ? ahead : unsaved where !batch.take(job) { break }
         isSendingUnsaved = batch.jobs.first?.position == 0
@@ -93,7 +94,7 @@ final class SharedJobQueue: JobQueue {
     }
 
     private func readAhead(of jobs: ArraySlice<Job>, in state: LaneTable.State) throws(StorageError) -> [Job] {
-        let last = jobs.last?.position ?? state.finishedThrough
+        let last = jobs.last?.position ?? max(state.finishedThrough, finishedThrough)
         let count = Self.readAhead.jobs - jobs.count
         let bytes = jobs.reduce(Self.readAhead.bytes) { $0 - $1.payload.count }
         guard last < state.lastPosition, count > 0, bytes > 0 else { return [] }
