@@ -102,7 +102,8 @@ let package = Package(
             uses: [
                 "Admin", "Assets", "Broker", "Cluster", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON",
                 "Logging",
-                "Outbound", "Push", "PusherProtocol", "Storage", "System", "Telemetry", "TLS", "Transport", "Webhooks",
+                "Outbound", "Push", "PusherProtocol", "Redis", "Storage", "System", "Telemetry", "TLS", "Transport",
+                "Webhooks",
                 "WebSocket",
             ]),
         .executableTarget(

@@ -112,6 +112,7 @@ final class Bucket {
 
     func advance(at now: Instant) {
         if parked.contains(where: { $0.deadline <= now }) {
+            coordinator.note(problem: "Redis is taking long to move a slot")
             for call in exchange(&parked, with: []) {
                 if call.deadline <= now {
                     call.completion(.failure(Outage("Redis is moving the channel's slot")))

@@ -32,7 +32,7 @@ final class Coordinator {
     var heardCounts = CountPacer()
     var causedCounts = CountPacer()
 
-    private let scout: Scout
+    let scout: Scout
     private let prefixLength: Int
     private var sentinelsMaster: (address: RedisURL.Address, usableFrom: Instant)?
     private var lastProblem = "it has not connected to Redis yet"
@@ -70,6 +70,7 @@ final class Coordinator {
     private func tick() {
         loop.schedule(after: Self.tickInterval, tick)
         for link in links.values {
+            link.examineIfDue(at: loop.now)
             for connection in [link.calls, link.subscriptions] {
                 connection.checkLife(givingUpAfter: Self.maxSilentTicks)
             }
@@ -112,7 +113,7 @@ final class Coordinator {
             let address = masters.first { $0.slots.contains(bucket.slot) }?.address
             guard address == nil || address != bucket.link?.address else { continue }
             guard let address else {
-                bucket.move(to: nil, because: "no master of the Redis Cluster has slot \(bucket.slot)")
+                bucket.move(to: nil, because: "some slots of the Redis Cluster have no master")
                 continue
             }
             do {

@@ -8,17 +8,21 @@ import CBelfryAssets
 final class Link {
     private static let script = ByteSlice(String(cString: belfry_cluster_script).utf8)
 
+    private static var examinationInterval: Duration { .seconds(5) }
+
     let address: RedisURL.Address
     let calls: RedisConnection
     let subscriptions: RedisConnection
-    /// Names this run of the server's process.
+    /// Names this run of the server's process, and changes when it is promoted.
     private(set) var serverID = ByteSlice()
     private var scriptHash: ByteSlice?
     private let usableFrom: Instant
+    private unowned let scout: Scout
+    private var nextExamination = Instant.now + Link.examinationInterval
 
     init(to address: RedisURL.Address, usableFrom: Instant, in coordinator: Coordinator) throws(RedisDialer.Failure) {
         let url = coordinator.cluster.options.url
-        (self.address, self.usableFrom) = (address, usableFrom)
+        (self.address, self.usableFrom, scout) = (address, usableFrom, coordinator.scout)
         calls = try coordinator.dialer.connect(to: address, login: url.login)
         do { subscriptions = try coordinator.dialer.connect(to: address, login: url.login) } catch {
             calls.close(because: error.description)
@@ -52,16 +56,25 @@ final class Link {
         }
     }
 
+    /// Redis forgets a promotion after a while, and then all nodes must come to agree on its id again.
+    func examineIfDue(at now: Instant) {
+        guard isReady, nextExamination <= now else { return }
+        nextExamination = now + Self.examinationInterval
+        calls.send(RedisCommand("INFO")) { [self] in $0.text.map(examine) }
+    }
+
     private func examine(info: ByteSlice) {
         let lines = info.split { $0 == .carriageReturn || $0 == .lineFeed }
         func field(_ name: StaticString) -> ByteSlice {
             lines.first { $0.hasPrefix(name) }?.dropFirst(name.utf8CodeUnitCount) ?? []
         }
-        serverID = field("run_id:").prefix(12)
+        serverID = field("run_id:").prefix(8) + field("master_replid2:").prefix(8)
         if field("redis_version:").prefix(while: \.isDigit).decimalValue ?? 0 < 7 {
             calls.close(because: "sharded pub/sub needs Redis 7 or Valkey, not \(field("redis_version:").quoted)")
         } else if field("role:") != "master" || serverID.isEmpty {
             calls.close(because: "it is not a master")
+        } else if field("cluster_enabled:") == "1", scout.takesRedisForOneServer {
+            calls.close(because: "it is in a Redis Cluster, but refuses CLUSTER SLOTS; the user needs +cluster|slots")
         }
     }
 

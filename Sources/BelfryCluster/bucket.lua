@@ -87,6 +87,11 @@ end
 
 local operations = {}
 
+-- A full Redis refuses only a script's first write. What frees memory, or keeps a node alive to do so, begins with this one.
+local function allow_when_full()
+  call("DEL", base)
+end
+
 -- Joining and leaving ----------------------------------------------------------------------------------------------------
 
 -- Whether an arrival is news to the backend. A return within the delay only cancels the leave.
@@ -202,6 +207,7 @@ local function depart(place, connections, delay_ms, tells_count)
 end
 
 function operations.leave(node, generation, place, delay_ms, flags)
+  allow_when_full()
   local places = base .. "node:" .. node
   if call("HGET", base .. "owners", node) ~= generation or call("HEXISTS", places, place) == 0 then
     return false
@@ -215,6 +221,7 @@ end
 -- Removes some of a node's connections: those of a dead node, or with a generation those that the caller had before.
 -- Returns whether that was all, and then the name and new size of each channel.
 function operations.clear(node, generation, delay_ms)
+  allow_when_full()
   local owners, places = base .. "owners", base .. "node:" .. node
   if generation ~= "" then
     if tonumber(call("HGET", owners, node) or 0) > tonumber(generation) then
@@ -281,6 +288,7 @@ end
 
 -- Returns every live node with its description, or nothing if the caller's lease is gone. A lost lease never comes back.
 function operations.lease(node, is_new, term_ms, description)
+  allow_when_full()
   local leases, nodes, time = base .. "leases", base .. "nodes", now()
   for _, expired in ipairs(call("ZRANGEBYSCORE", leases, "-inf", time)) do
     call("ZREM", leases, expired)

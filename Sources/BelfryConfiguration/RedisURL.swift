@@ -36,6 +36,11 @@ package struct RedisURL: Equatable, Sendable, CustomStringConvertible {
         usesTLS = base == "rediss" || base == "valkeys"
         rest = rest.dropFirst(2)
         var location = rest.take(until: UInt8(ascii: "?"))
+        // Any other may be the rest of a password that has a question mark.
+        let isKnown = { (option: ByteSlice) in
+            option.hasPrefix("sentinel_username=") || option.hasPrefix("sentinel_password=")
+        }
+        guard rest.split(separator: UInt8(ascii: "&")).allSatisfy(isKnown) else { return nil }
         let options = HTTPQuery(rest)
         sentinelLogin = Login(user: options["sentinel_username"], password: options["sentinel_password"])
 

@@ -19,6 +19,8 @@ package final class Scout {
 
     package init(url: RedisURL, dialer: RedisDialer) { (self.url, self.dialer) = (url, dialer) }
 
+    package var takesRedisForOneServer: Bool { settled != nil }
+
     /// Does nothing while an earlier question is open.
     package func ask(givingUpAfter maxChecks: Int, completion: @escaping (Result<Masters, RedisDialer.Failure>) -> Void)
     {
@@ -84,6 +86,8 @@ package final class Scout {
             else { return nil }
             return (first...last, master)
         }
+        // A node that was removed from the cluster stays up, and knows of nobody.
+        guard !masters.isEmpty else { throw .init(description: "Redis at \(asked) knows of no master in its cluster") }
         discovered = Array(Set(ranges.flatMap { ($0.list ?? []).dropFirst(2).compactMap(address) })).sorted {
             $0.description < $1.description
         }

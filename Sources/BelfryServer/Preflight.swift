@@ -2,6 +2,7 @@ import BelfryBroker
 import BelfryConfiguration
 import BelfryCore
 import BelfryPush
+import BelfryRedis
 import BelfryStorage
 import BelfrySystem
 import BelfryTLS
@@ -36,6 +37,12 @@ package struct Preflight {
             check("database") {
                 _ = try stored.get()
                 return (.ok, "PostgreSQL answers")
+            }
+        }
+        if let url = server.redis {
+            check("redis") {
+                let masters = Set(try Scout.findMasters(at: url, caFile: server.caFile).map(\.address))
+                return (.ok, "it answers, with \(masters.count) master\(masters.count == 1 ? "" : "s")")
             }
         }
         check("certificate") { try Certificate.load(server).map { Self.judge($0.current) } }

@@ -46,7 +46,7 @@ struct RedisURLTests {
         arguments: [
             "", "cache:6379", "http://cache", "redis:cache", "redis://", "redis://:pw@", "redis://cache:port",
             "redis://cache:65536", "redis://cache/one", "redis://cache/-1", "redis://cache/1/2", "redis+other://cache",
-            "redis+sentinel://cache", "redis+sentinel://cache/main/one",
+            "redis+sentinel://cache", "redis+sentinel://cache/main/one", "redis://pass?word@cache",
         ])
     func refused(text: String) { #expect(RedisURL(text) == nil) }
 }

@@ -14,7 +14,7 @@ struct FCMMessageTests {
     func mapping() throws {
         let legacy = """
             {"notification": {"title": "Ride", "body": "Here", "icon": "car", "android_channel_id": "rides",
-                              "body_loc_args": "[\\"a\\", 1]", "title_loc_args": ["b"]},
+                              "body_loc_key": "B", "title_loc_key": "T", "body_loc_args": "[\\"a\\", 1]", "title_loc_args": ["b"]},
              "data": {"text": "x", "number": 1.0, "object": {"a": [true]}},
              "time_to_live": 60, "priority": "high", "collapse_key": "ride", "dry_run": true}
             """
@@ -26,7 +26,8 @@ struct FCMMessageTests {
                     "pusher": "{\"instanceId\":\"i\",\"publishId\":\"p\",\"hasDisplayableContent\":true,\"hasData\":true}",
                     "text": "x"},
                 "android": {"collapse_key": "ride", "priority": "HIGH", "ttl": "60s", "notification": {
-                    "icon": "car", "channel_id": "rides", "body_loc_args": ["a", "1"], "title_loc_args": ["b"]}}},
+                    "icon": "car", "body_loc_key": "B", "title_loc_key": "T", "channel_id": "rides",
+                    "body_loc_args": ["a", "1"], "title_loc_args": ["b"]}}},
              "validate_only": true}
             """#
         #expect(try body(legacy).raw.text == compact(expected))

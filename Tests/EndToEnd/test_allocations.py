@@ -1,6 +1,9 @@
 """Valgrind counts the release binary's allocations."""
 
 import re
+import subprocess
+
+from support import server
 
 EVENTS = 100
 
@@ -20,7 +23,12 @@ def allocations(belfry, subscribers, events):
     return int(re.search(r"total heap usage: ([\d,]+) allocs", app.server.log)[1].replace(",", ""))
 
 
-def test_more_subscribers_add_no_allocation_to_an_event(belfry):
+def test_more_subscribers_add_no_allocation_to_an_event(belfry, monkeypatch):
+    # Debian's valgrind cannot read the debug information that clang writes.
+    stripped = belfry.directory / "belfry"
+    subprocess.run(["strip", "--strip-debug", "-o", stripped, server.BINARY], check=True)
+    monkeypatch.setattr(server, "BINARY", stripped)
+
     def per_event(subscribers):
         fewer, more = (allocations(belfry, subscribers, count) for count in [5, 5 + EVENTS])
         return (more - fewer) / EVENTS

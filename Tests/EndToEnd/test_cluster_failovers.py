@@ -35,3 +35,27 @@ def test_a_slot_move_loses_nothing_and_leaves_nodes_ready(tmp_path):
             traffic.check()
             assert traffic.interrupted == traffic.subscribers
             assert traffic.reported_gap_count == 0
+
+
+def test_nodes_follow_a_redis_cluster_that_retires_the_master_they_asked(tmp_path):
+    with RedisCluster(tmp_path) as redis, ClusterLauncher(tmp_path, redis.url) as cluster:
+        old = redis.start("repl-diskless-sync-delay 0", "cluster-node-timeout 3000").masters[0]
+        new = redis.add_replica(old, tmp_path)
+        with Traffic(cluster.nodes(3, LONG_HISTORY)) as traffic:
+            new.call("CLUSTER", "FAILOVER")
+            wait_until(lambda: old.call("ROLE")[0] == "slave")
+            old_id = old.call("CLUSTER", "MYID")
+            for each in [new, *redis.masters[1:]]:
+                each.call("CLUSTER", "FORGET", old_id)
+            old.call("CLUSTER", "RESET")
+            traffic.check()
+        assert is_ready(cluster.node().server)
+
+
+def test_a_user_that_may_not_ask_for_the_slots_is_told_so(tmp_path):
+    with RedisCluster(tmp_path) as redis:
+        master = redis.start("user belfry on >pw ~* &* +@all -cluster").masters[0]
+        with ClusterLauncher(tmp_path, f"redis://belfry:pw@{master.address}") as cluster:
+            node = cluster.start_node().server
+            wait_until(lambda: "+cluster|slots" in node.log)
+            assert not is_ready(node)

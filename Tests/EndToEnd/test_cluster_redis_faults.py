@@ -27,16 +27,23 @@ def test_nodes_heal_when_redis_comes_back_empty(cluster, redis):
         assert traffic.reported_gap_count == len(traffic.subscribers)
 
 
-def test_nodes_heal_once_a_full_redis_has_room_again(cluster, redis):
-    apps = cluster.nodes(3, LONG_HISTORY)
-    with Traffic(apps) as traffic:
-        redis.call("CONFIG", "SET", "maxmemory", 1)
-        assert "OOM" in apps[0].post("/events", event_body("cache-a")).refusal(503)
-        traffic.subscribers[0].client.websocket.stream.finish_writing()
-        wait_until(lambda: not is_ready(apps[0].server))
-        redis.call("CONFIG", "SET", "maxmemory", 0)
-        traffic.check()
-        assert traffic.reported_gap_count == 0
+def test_a_full_redis_still_lets_members_leave_and_takes_joins_once_it_has_room(cluster, redis):
+    first, second = cluster.nodes(2)
+    member = first.subscriber("presence-room", member={"user_id": "ann"})
+    redis.call("CONFIG", "SET", "maxmemory", 1)
+    assert "OOM" in first.post("/events", event_body("cache-a")).refusal(503)
+    member.close()
+    wait_until(lambda: second.user_ids("presence-room") == [])
+    assert is_ready(first.server)
+
+    refused = first.connect()
+    refused.send("pusher:subscribe", data={"channel": "news"})
+    assert refused.closing_code() == 4100
+    redis.call("CONFIG", "SET", "maxmemory", 0)
+    wait_until(lambda: is_ready(first.server))
+    subscriber = first.subscriber("news")
+    second.trigger("news", data="again")
+    assert subscriber.receive().data == "again"
 
 
 @pytest.mark.parametrize("command", ["FLUSHALL", "SCRIPT FLUSH", "CLIENT KILL TYPE pubsub"])

@@ -124,3 +124,15 @@ def test_a_node_that_starts_before_redis_joins_once_it_is_there(cluster, redis):
     redis.start()
     wait_until(lambda: is_ready(early.server))
     check_they_are_one(early, cluster.node())
+
+
+def test_check_logs_in_to_redis(belfry, redis):
+    def check(url):
+        return belfry.run("check", "--redis-url", url)
+
+    assert "redis: it answers, with 1 master" in check(redis.start().url).stdout
+    redis.call("CONFIG", "SET", "requirepass", "right")
+    refused = check(f"redis://:mistaken@127.0.0.1:{redis.port}")
+    assert refused.returncode != 0
+    assert "WRONGPASS" in refused.stdout
+    assert "mistaken" not in refused.stdout + refused.stderr

@@ -139,6 +139,19 @@ class RedisCluster(contextlib.ExitStack):
             wait_until(lambda each=master: "cluster_state:ok" in each.call("CLUSTER", "INFO"))
         return self
 
+    def add_replica(self, master, directory):
+        replica = self.enter_context(Redis(directory))
+        replica.start("cluster-enabled yes", f"cluster-port {replica.reserve_port()}")
+        bus_port = master.call("CONFIG", "GET", "cluster-port")[1]
+        replica.call("CLUSTER", "MEET", HOST, master.port, bus_port)
+        master_id = master.call("CLUSTER", "MYID")
+        wait_until(lambda: master_id in replica.call("CLUSTER", "NODES"))
+        replica.call("CLUSTER", "REPLICATE", master_id)
+        wait_until(lambda: "master_link_status:up" in replica.call("INFO", "replication"))
+        for each in self.masters:
+            wait_until(lambda each=each: "slave" in each.call("CLUSTER", "NODES"))
+        return replica
+
     @contextlib.contextmanager
     def moving(self, key):
         """Moves the key's slot to the next master, as `redis-cli --cluster reshard` does.
