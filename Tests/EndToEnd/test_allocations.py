@@ -3,15 +3,16 @@
 import re
 import subprocess
 
-from support import server
-
 EVENTS = 100
 
 
 def allocations(belfry, subscribers, events):
-    # Valgrind does not know io_uring.
+    # Valgrind does not know io_uring. Making a token would add to the first run alone.
     app = belfry.serve_app(
-        wrapper=["valgrind", "--undef-value-errors=no"], workers=1, io_uring=False
+        wrapper=["valgrind", "--undef-value-errors=no"],
+        workers=1,
+        io_uring=False,
+        admin_token="given",
     )
     clients = [app.subscriber("news") for _ in range(subscribers)]
     for number in range(events):
@@ -23,11 +24,11 @@ def allocations(belfry, subscribers, events):
     return int(re.search(r"total heap usage: ([\d,]+) allocs", app.server.log)[1].replace(",", ""))
 
 
-def test_more_subscribers_add_no_allocation_to_an_event(belfry, monkeypatch):
+def test_more_subscribers_add_no_allocation_to_an_event(belfry):
     # Debian's valgrind cannot read the debug information that clang writes.
     stripped = belfry.directory / "belfry"
-    subprocess.run(["strip", "--strip-debug", "-o", stripped, server.BINARY], check=True)
-    monkeypatch.setattr(server, "BINARY", stripped)
+    subprocess.run(["strip", "--strip-debug", "-o", stripped, belfry.binary], check=True)
+    belfry.binary = stripped
 
     def per_event(subscribers):
         fewer, more = (allocations(belfry, subscribers, count) for count in [5, 5 + EVENTS])
@@ -35,4 +36,5 @@ def test_more_subscribers_add_no_allocation_to_an_event(belfry, monkeypatch):
 
     alone, among_many = per_event(1), per_event(50)
     assert alone > 1, "the count must see the request's own allocations"
-    assert among_many < alone + 1
+    # One for each subscriber would add 49. The margin is for timers, which go by the run's length.
+    assert among_many < alone + 5

@@ -150,6 +150,8 @@ class RedisCluster(contextlib.ExitStack):
         wait_until(lambda: "master_link_status:up" in replica.call("INFO", "replication"))
         for each in self.masters:
             wait_until(lambda each=each: "slave" in each.call("CLUSTER", "NODES"))
+        # It must reach every master, to ask for their votes.
+        wait_until(lambda: "cluster_state:ok" in replica.call("CLUSTER", "INFO"))
         return replica
 
     @contextlib.contextmanager
