@@ -37,6 +37,8 @@ class Case:
     # Whether the server is a node of a cluster, and whether Redis' CPU and memory count as its.
     is_clustered: bool = False
     counts_redis: bool = False
+    # The generator gets the idle time of the worker's core, and leaves the other core free.
+    shares_core: bool = False
     server_flags: list[str] = field(default_factory=list)
     bench_flags: list[str] = field(default_factory=list)
     # Without a limit, it runs once for each pair.

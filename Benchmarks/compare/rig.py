@@ -1,6 +1,7 @@
 """Runs one case: a fresh server on one core, and belfry-bench on another."""
 
 import contextlib
+import functools
 import json
 import os
 import platform
@@ -123,6 +124,8 @@ class Rig:
             options["restart"] = f"kill -TERM {pid}"
         flags = [f"--{name}={value}" for name, value in options.items()]
         pinned = ["taskset", "-c", cores()[-1]]
+        if case.shares_core:
+            pinned = ["taskset", "-c", cores()[0], "chrt", "--idle", "0"]
         return [*pinned, self.bench.absolute(), case.scenario, "--json", *flags, *case.bench_flags]
 
     @contextlib.contextmanager
@@ -179,6 +182,7 @@ class Rig:
         return path
 
 
+@functools.cache
 def cores() -> list[str]:
     return [str(core) for core in sorted(os.sched_getaffinity(0))]
 

@@ -2,18 +2,20 @@
 
 import contextlib
 import json
+import os
 import re
 import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from apns import APNs
 from beams import INSTANCE_ID, SECRET_KEY, Beams
 from plan import Case
-from rig import RUN_SECONDS, Process, Rig, RigError, free_port
+from rig import RUN_SECONDS, Process, Rig, RigError, cores, free_port
 
 Figures = dict[str, float]
 
@@ -60,20 +62,12 @@ class Trials:
             }
 
     def bystanders(self) -> Figures:
-        """Realtime and one-user pushes, alone and then while one broadcast follows another."""
+        """With the worker and the courier on one core, and then with a core for each."""
         with self._serving() as server:
-            self._push_to_user()
-            alone = self._watch(server, "alone", lambda: None)
-            publishes: list[str] = []
-
-            def keep_broadcasting() -> None:
-                while (len(publishes) - 1) * len(self._tokens) <= self._counts.total():
-                    publishes.append(self._beams.broadcast())
-
-            during = self._watch(server, "during", keep_broadcasting)
-            self._finish(*publishes)
-            self._require_each(times=len(publishes))
-            return alone | during
+            together = self._compare(server, REALTIME)
+        with self._serving() as server, courier_apart(server):
+            apart = self._compare(server, replace(REALTIME, shares_core=True))
+        return together | {f"{name}_apart": value for name, value in apart.items()}
 
     def crash(self) -> Figures:
         with self._serving() as server:
@@ -91,15 +85,32 @@ class Trials:
             "duplicated": sum(count > 1 for count in self._counts.values()),
         }
 
-    def _watch(self, server: Process, label: str, keep_busy: Callable[[], None]) -> Figures:
+    def _compare(self, server: Process, case: Case) -> Figures:
+        """Realtime and one-user pushes, alone and then while one broadcast follows another."""
+        self._push_to_user()
+        alone = self._watch(server, case, "alone", lambda: None)
+        publishes: list[str] = []
+
+        def keep_broadcasting() -> None:
+            while (len(publishes) - 1) * len(self._tokens) <= self._counts.total():
+                publishes.append(self._beams.broadcast())
+
+        during = self._watch(server, case, "during", keep_broadcasting)
+        self._finish(*publishes)
+        self._require_each(times=len(publishes))
+        return alone | during
+
+    def _watch(
+        self, server: Process, case: Case, label: str, keep_busy: Callable[[], None]
+    ) -> Figures:
         delays: list[float] = []
         keep_busy()
-        with self._rig.loading(REALTIME, self._port, server) as bench:
+        with self._rig.loading(case, self._port, server) as bench:
             while not delays or bench.poll() is None:
                 delays.append(self._push_to_user())
                 keep_busy()
                 time.sleep(0.05)
-            realtime = self._rig.report(REALTIME, bench)["figures"]
+            realtime = self._rig.report(case, bench)["figures"]
         return {
             f"realtime_p99_ms_{label}": realtime["latency_p99_ms"],
             f"user_push_p50_ms_{label}": median(delays) * 1000,
@@ -128,6 +139,8 @@ class Trials:
     def _serving(self) -> Iterator[Process]:
         self._counts.clear()
         with self._rig.serving(REALTIME, self._port) as server:
+            # The port is open a moment before the threads run.
+            self._wait(lambda: "listening" in self._rig.log("server"), "the server's start")
             yield server
 
     def _wait(self, is_done: Callable[[], bool], what: str, pause: float = 0.005) -> None:
@@ -142,6 +155,19 @@ class Trials:
                 else:
                     self._counts[token] += 1
                     self._last_arrival = arrival
+
+
+@contextlib.contextmanager
+def courier_apart(server: Process) -> Iterator[None]:
+    """Moves the courier's thread, and this script, to the last core."""
+    names = Path(f"/proc/{server.pid}/task").glob("*/comm")
+    [courier] = [int(name.parent.name) for name in names if "outbound" in name.read_text()]
+    for thread in courier, os.getpid():
+        os.sched_setaffinity(thread, {int(cores()[-1])})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(os.getpid(), set(map(int, cores())))
 
 
 def cpu_seconds(process: Process) -> float:
