@@ -16,7 +16,7 @@ struct TextFile {
     }
 
     init(path: String, contents: Bytes) throws(ConfigurationError) {
-        guard let text = Self.utf8(from: contents[...]) else {
+        guard let text = Bytes(savedText: contents[...]) else {
             throw ConfigurationError("the file is not text in UTF-8 or UTF-16; save it as UTF-8", at: path)
         }
         (self.path, self.text) = (path, text)
@@ -35,22 +35,6 @@ struct TextFile {
     }
 
     func place(of offset: Int) -> String { "\(path):\(lineNumber(of: offset))" }
-
-    /// Drops a byte order mark, and converts UTF-16, which is what `>` writes in Windows PowerShell.
-    private static func utf8(from contents: ByteSlice) -> Bytes? {
-        var text = Bytes(contents.trimmingPrefix([0xef, 0xbb, 0xbf]))
-        if contents.starts(with: [0xff, 0xfe]) || contents.starts(with: [0xfe, 0xff]) {
-            let (high, low) = contents.first == 0xff ? (1, 0) : (0, 1)
-            let units = stride(from: 2, to: text.count - 1, by: 2).map {
-                UInt16(text[$0 + high]) << 8 | UInt16(text[$0 + low])
-            }
-            guard text.count.isMultiple(of: 2), let decoded = String(validating: units, as: UTF16.self) else {
-                return nil
-            }
-            text = Bytes(decoded.utf8)
-        }
-        return text.contains(0) ? nil : text
-    }
 }
 
 extension UInt8 {

@@ -41,8 +41,7 @@ package final class Instance: Sendable {
         guard let path else { return nil }
         do {
             let contents = try Files.read(path, maxBytes: 1 << 20)
-            let byteOrderMark: Bytes = [0xef, 0xbb, 0xbf]
-            return contents.starts(with: byteOrderMark) ? Bytes(contents.dropFirst(3)) : contents
+            return Bytes(savedText: contents[...]) ?? contents
         } catch {
             throw PushSetupError(description: "cannot read \(path): \(error)")
         }

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.push.instance import notification, refusal
 from support.push.service import KEPT
 from support.push.world import pem
@@ -69,12 +71,13 @@ def test_a_reload_that_changes_nothing_keeps_connections_and_tokens(service, ins
     assert len(world.apns.connections) == len(world.google.accepted) == 1
 
 
-def test_a_key_file_that_was_replaced_is_read_at_a_reload(service, world, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_key_file_that_was_replaced_is_read_at_a_reload(service, world, tmp_path, encoding):
     key, file = world.keys.apple[0], tmp_path / "AuthKey.p8"
     file.write_text(world.keys.apple[1].file.read_text())
     instance = service.start(apns={"key_file": str(file)})
     instance.device("apns", "news")
-    file.write_bytes(b"\xef\xbb\xbf" + key.file.read_bytes().replace(b"\n", b"\r\n"))
+    file.write_text(key.file.read_text(), encoding, newline="\r\n")
     service.reload(apns={"key_file": str(file)})
     assert instance.deliver("news")["accepted"] == 1
 
