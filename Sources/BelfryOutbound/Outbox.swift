@@ -27,6 +27,8 @@ package final class Outbox {
     let log: Logger
     private var nextCommit = Instant.zero
     private var isDiskFailing = false
+    /// As of the last commit.
+    var clock = ClockWatch()
     /// Nil unless the database is shared.
     private let lease: Lease?
     /// Not at once, since after a long stop the other nodes have yet to say which lanes they want.
@@ -125,6 +127,11 @@ package final class Outbox {
         pool.noteJob(due: due)
     }
 
+    private func bringJobsForward(byMilliseconds setback: Int) throws(StorageError) {
+        try storage.pooledJobs.bringForward(byMilliseconds: setback)
+        for pool in busyPools { pool.noteJob(due: 0) }
+    }
+
     // MARK: For the courier
 
     /// Saves and sends what is due, and returns when more will be.
@@ -138,10 +145,13 @@ package final class Outbox {
     }
 
     func commit(with errands: [Errand], at now: Instant) {
-        guard needsSaving || !errands.isEmpty else { return }
+        let clock = ClockWatch()
+        let setback = clock.setback(since: self.clock)
+        guard needsSaving || !errands.isEmpty || setback != nil else { return self.clock = clock }
         var answers: [() -> Void] = []
         do {
             try storage.transaction {
+                if let setback { try bringJobsForward(byMilliseconds: setback) }
                 if let lease, lease.isDue { try beat(lease) }
                 answers = try errands.map { try $0.work(self) }
                 for lane in lanes { try lane.queue.save() }
@@ -154,7 +164,7 @@ package final class Outbox {
             for source in sources { source.markSaved() }
             busyPools.removeAll(where: \.isEmpty)
             if isDiskFailing { log.info("saving the outbox again") }
-            (isDiskFailing, nextCommit) = (false, now + Self.commitInterval)
+            (isDiskFailing, nextCommit, self.clock) = (false, now + Self.commitInterval, clock)
         } catch {
             for errand in errands { errand.fail(OutboundError("cannot save: \(error)")) }
             lease?.markFailed()

@@ -96,6 +96,12 @@ package struct PooledJobTable {
         try connection.execute("UPDATE pooled_jobs SET due_ms = ?, holder = 0 WHERE id = ?", due, id)
     }
 
+    /// Shortens the wait of every job that has one.
+    package func bringForward(byMilliseconds time: Int) throws(StorageError) {
+        try connection.execute(
+            "UPDATE pooled_jobs SET due_ms = due_ms - ? WHERE due_ms > 0 AND due_ms < ?", time, Self.never)
+    }
+
     package func delete(_ id: Int) throws(StorageError) {
         try connection.execute("DELETE FROM pooled_jobs WHERE id = ?", id)
     }

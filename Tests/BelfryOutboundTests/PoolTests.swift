@@ -121,6 +121,16 @@ final class PoolTests {
         #expect(try #require(sleep()) > .seconds(30))
     }
 
+    @Test("When the wall clock is set back, waiting jobs are brought forward by as much, once")
+    func clockSetBack() throws {
+        try schedule("in an hour", after: .seconds(3600))
+        try schedule("in two hours", after: .seconds(7200))
+        #expect(commit() == [])
+        outbox.clock.leadMilliseconds += 3_700_000
+        #expect(commit() == ["in an hour 1"])
+        #expect(commit() == [] && restart() == ["in an hour 2"])
+    }
+
     @Test("The next process sends the jobs whose end was not saved")
     func crash() throws {
         try schedule("saved", "unsaved", "hanging")
