@@ -93,10 +93,9 @@ package final class Lane {
         (state, failuresInARow, hasJustGivenUp) = (.ready, 0, false)
     }
 
-    /// From half a second, doubling to a minute. The jitter keeps lanes that failed together from returning together.
     private func backOff() {
-        let delay = min(Duration.milliseconds(500 << min(failuresInARow, 7)), .seconds(60))
-        state = .backingOff(until: .now + delay * Double.random(in: 0.75...1))
+        let delay = Duration.milliseconds(500).backedOff(afterFailures: failuresInARow, upTo: .seconds(60))
+        state = .backingOff(until: .now + delay)
         failuresInARow += 1
     }
 

@@ -4,7 +4,7 @@ import BelfryOutbound
 import BelfryStorage
 import BelfrySystem
 
-/// One instance's part of the database, within one transaction.
+/// One instance's part of the database.
 struct InstanceStore {
     /// The pools of an instance.
     enum PoolName {

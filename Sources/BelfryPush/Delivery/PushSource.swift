@@ -22,19 +22,29 @@ final class PushSource: JobSource {
     init(outbox: Outbox, log: Logger) { (self.outbox, self.log) = (outbox, log) }
 
     func configure(_ wanted: [Instance]) throws(StorageError) {
-        for gone in instances where !wanted.contains(where: { $0.id == gone.id }) {
-            outbox.removePools(withPrefix: InstanceStore.PoolName.prefix(of: gone.id))
+        let known = Set(instances.map(ObjectIdentifier.init))
+        let stores = try open(wanted.filter { !known.contains(ObjectIdentifier($0)) })
+        for id in Set(instances.map(\.id)).subtracting(wanted.map(\.id)) {
+            outbox.removePools(withPrefix: InstanceStore.PoolName.prefix(of: id))
         }
-        for instance in wanted where !instances.contains(where: { $0 === instance }) { try setUpPools(of: instance) }
+        stores.forEach(setUpPools)
         instances = wanted
     }
 
+    /// New instances are created with one commit, before anything else changes.
+    private func open(_ instances: [Instance]) throws(StorageError) -> [InstanceStore] {
+        guard !instances.isEmpty else { return [] }
+        var stores: [InstanceStore] = []
+        try outbox.storage.transaction { stores = try instances.map { try InstanceStore($0, outbox: outbox) } }
+        return stores
+    }
+
     /// In the order in which they feed each other, so that one commit takes a publish all the way to its first sends.
-    private func setUpPools(of instance: Instance) throws(StorageError) {
+    private func setUpPools(of store: InstanceStore) {
+        let (instance, gateways) = (store.instance, gateways(of: store))
         func set(_ pool: InstanceStore.PoolName, _ handler: some JobHandler) {
             outbox.setHandler(handler, ofPool: pool.text(in: instance.id))
         }
-        let gateways = try gateways(of: instance)
         set(.starts, Starter(instance: instance, outbox: outbox))
         for name in GatewayName.allCases {
             let sender = Sender(name: name, gateway: gateways[name], instance: instance, outbox: outbox, log: log)
@@ -43,7 +53,8 @@ final class PushSource: JobSource {
         set(.callbacks, CallbackSender(instance: instance, log: log))
     }
 
-    private func gateways(of instance: Instance) throws(StorageError) -> [GatewayName: any Gateway] {
+    private func gateways(of store: InstanceStore) -> [GatewayName: any Gateway] {
+        let instance = store.instance
         var gateways: [GatewayName: any Gateway] = [:]
         if let settings = instance.settings.apns, let key = instance.apnsKey {
             let token = ProviderToken(settings: settings, key: key)
@@ -54,9 +65,7 @@ final class PushSource: JobSource {
         gateways[.fcm] = instance.serviceAccount.map {
             FCMGateway(account: $0, endpoint: instance.settings.fcm?.endpoint)
         }
-        gateways[.web] = try InstanceStore(instance, outbox: outbox).vapidKey.map {
-            WebPushGateway(settings: instance.settings.web, key: $0)
-        }
+        gateways[.web] = store.vapidKey.map { WebPushGateway(settings: instance.settings.web, key: $0) }
         return gateways
     }
 

@@ -90,21 +90,14 @@ final class Sender: JobHandler {
     private func note(_ verdict: Verdict, on device: Device) {
         let now = Instant.now
         if isOneService { breaker.note(verdict, onDevice: device.number, at: now) }
-        var problem: String?
+        instance.problems.withLock { $0[name] = verdict.gatewayProblem }
+        if case .deadToken = verdict { return }
+        guard let reason = verdict.reason, warnings.admit(perSecond: 1, at: now) else { return }
+        let fields: LogRecord.Fields = ["instance": instance.id, "gateway": name.rawValue, "reason": reason]
         switch verdict {
-        case .accepted, .deadToken, .wrongEnvironment:
-            break
-        case .refused(let reason), .tryLater(let reason, _), .badCredentials(let reason),
-            .doubtfulCredentials(let reason):
-            if verdict != .refused(reason) { problem = reason }
-            guard warnings.admit(perSecond: 1, at: now) else { break }
-            let fields: LogRecord.Fields = ["instance": instance.id, "gateway": name.rawValue, "reason": reason]
-            switch verdict {
-            case .badCredentials, .doubtfulCredentials: log.error("a gateway refuses the credentials", fields)
-            default: log.warning("cannot push", fields)
-            }
+        case .badCredentials, .doubtfulCredentials: log.error("a gateway refuses the credentials", fields)
+        default: log.warning("cannot push", fields)
         }
-        instance.problems.withLock { $0[name] = problem }
     }
 
     func settle(_ attempts: [(job: PooledJob, attempt: Attempt, ending: Verdict)]) throws(StorageError) -> [Int:
@@ -124,6 +117,9 @@ final class Sender: JobHandler {
         throws(StorageError) -> Duration?
     {
         let (publish, device, devices) = (attempt.publish, attempt.device, progress.store.devices)
+        func backoff(upTo longest: Duration) -> Duration {
+            Duration.seconds(1).backedOff(afterFailures: tries - 1, upTo: longest)
+        }
         var failure: String?
         switch verdict {
         case .accepted:
@@ -143,10 +139,10 @@ final class Sender: JobHandler {
             // The breaker does the waiting, and ends it as soon as new credentials are loaded.
             return .zero
         case .doubtfulCredentials(let reason):
-            if try progress.store.hasRoomToSpare() { return Self.backoff(afterTries: tries, upTo: .seconds(60)) }
+            if try progress.store.hasRoomToSpare() { return backoff(upTo: .seconds(60)) }
             failure = reason
         case .tryLater(let reason, let least):
-            let delay = max(Self.backoff(afterTries: tries, upTo: .seconds(900)), least ?? .zero)
+            let delay = max(backoff(upTo: .seconds(900)), least ?? .zero)
             let expiry = instance.settings.expiryTime
             let isInTime = publish.age + delay <= min(expiry, publish.lifetime(on: name.platform) ?? expiry)
             let hasRoom = isOneService ? true : try progress.store.hasRoomToSpare()
@@ -155,10 +151,6 @@ final class Sender: JobHandler {
         }
         try progress.finishPush(of: publish, to: device, failure: failure)
         return nil
-    }
-
-    private static func backoff(afterTries tries: Int, upTo longest: Duration) -> Duration {
-        min(.seconds(1 << min(tries - 1, 10)), longest) * Double.random(in: 0.75...1)
     }
 }
 

@@ -44,6 +44,14 @@ enum Verdict: Equatable {
             reason
         }
     }
+
+    /// The reason, if it may hold up other pushes too.
+    var gatewayProblem: String? {
+        switch self {
+        case .accepted, .refused, .deadToken, .wrongEnvironment: nil
+        case .tryLater, .badCredentials, .doubtfulCredentials: reason
+        }
+    }
 }
 
 extension ByteSlice {
