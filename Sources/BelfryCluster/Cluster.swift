@@ -81,9 +81,7 @@ package final class Cluster: Sendable {
     package var nodes: [RawJSON] { status.withLock { $0.nodes }.map(\.json) }
 
     package var otherNodesSamples: [JSONValue] {
-        status.withLock { $0.nodes }.filter { !$0.isThisOne }.compactMap {
-            (try? JSONValue(parsing: $0.json.text[...]))?["sample"]
-        }
+        status.withLock { $0.nodes }.filter { !$0.isThisOne }.compactMap(\.sample)
     }
 
     package func sequencer(worker: Int, runOnWorker: @escaping @Sendable (@escaping @Sendable () -> Void) -> Void)

@@ -12,6 +12,7 @@ final class Lease {
         let id: ByteString
         let isThisOne: Bool
         let isLeaving: Bool
+        let sample: JSONValue?
         let json: RawJSON
     }
 
@@ -94,6 +95,7 @@ final class Lease {
             json.addMembers(of: fields)
         }
         return Node(
-            id: id, isThisOne: id == self.id, isLeaving: fields?["is_leaving"]?.boolean == true, json: RawJSON(json))
+            id: id, isThisOne: id == self.id, isLeaving: fields?["is_leaving"]?.boolean == true,
+            sample: fields?["sample"], json: RawJSON(json))
     }
 }

@@ -3,7 +3,7 @@
 import pytest
 
 from support.cluster import ClusterLauncher, is_ready
-from support.redis import RedisCluster, Sentinels
+from support.redis import HOST, Redis, RedisCluster, Sentinels
 from support.traffic import CHANNELS, LONG_HISTORY, Traffic
 from support.waiting import wait_until
 
@@ -21,6 +21,33 @@ def test_nodes_follow_a_sentinel_failover(tmp_path, is_planned):
             traffic.check()
             assert redis.replica.call("PUBSUB", "SHARDCHANNELS", "*on:*")
             assert traffic.reported_gap_count == len(traffic.subscribers)
+
+
+def test_a_master_that_comes_back_without_its_last_events_recovers_nobody(tmp_path):
+    def follow(replica, master):
+        replica.call("REPLICAOF", HOST, master.port)
+        wait_until(lambda: "master_link_status:up" in replica.call("INFO", "replication"))
+
+    with (
+        Redis(tmp_path) as first,
+        Redis(tmp_path) as second,
+        ClusterLauncher(tmp_path, first.url) as cluster,
+    ):
+        for redis in first, second:
+            redis.start("repl-diskless-sync-delay 0")
+        app = cluster.node()
+        place = app.connect().resume("news")
+        follow(second, first)
+        second.call("REPLICAOF", "NO", "ONE")
+        app.trigger("news")
+        assert app.connect().resume("news", place)["recovered"]
+
+        follow(first, second)
+        wait_until(lambda: not is_ready(app.server))
+        first.call("REPLICAOF", "NO", "ONE")
+        wait_until(lambda: is_ready(app.server))
+        assert first.call("KEYS", "*history:*")
+        assert not app.connect().resume("news", place)["recovered"]
 
 
 def test_a_slot_move_loses_nothing_and_leaves_nodes_ready(tmp_path):
