@@ -17,7 +17,7 @@ export RUFF_CACHE_DIR := $(CURDIR)/.build/ruff-cache
 export MYPY_CACHE_DIR := $(CURDIR)/.build/mypy-cache
 RUFF := $(VENV)/bin/ruff --config $(END_TO_END)/pyproject.toml
 # Only Debian's own build of node looks for Debian's modules by itself.
-ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix Web Tests/Web
+ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix Web Tests/Web Benchmarks/*.js
 
 .PHONY: build build-bench bench bench-push run package install test test-unit test-web test-end-to-end conformance lint format clean build-packages
 
