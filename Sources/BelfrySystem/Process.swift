@@ -10,12 +10,24 @@ package enum Process {
 
     /// Without the program's name. `CommandLine` would silently alter what is not UTF-8.
     package static func arguments() throws(ArgumentError) -> [String] {
-        try (1..<max(1, Int(CommandLine.argc))).map { index throws(ArgumentError) in
-            guard let text = CommandLine.unsafeArgv[index].flatMap({ String(validatingCString: $0) }) else {
+        try rawArguments().enumerated().dropFirst().map { index, bytes throws(ArgumentError) in
+            guard let text = String(validating: bytes, as: UTF8.self) else {
                 throw ArgumentError(description: "argument \(index) is not text in UTF-8")
             }
             return text
         }
+    }
+
+    private static func rawArguments() throws(ArgumentError) -> [Bytes] {
+        let fromRuntime = (0..<Int(CommandLine.argc)).compactMap { CommandLine.unsafeArgv[$0] }
+        guard fromRuntime.isEmpty else {
+            return fromRuntime.map { Bytes(UnsafeRawBufferPointer(start: $0, count: strlen($0))) }
+        }
+        // Swift looks for them next to the environment, and finds none once a preloaded library has changed that.
+        guard let text = try? Files.read("/proc/self/cmdline") else {
+            throw ArgumentError(description: "cannot find the command line, not even in /proc")
+        }
+        return text.dropLast().split(separator: 0, omittingEmptySubsequences: false).map { Bytes($0) }
     }
 
     package static var environment: [String: String] {
