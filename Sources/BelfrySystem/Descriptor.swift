@@ -32,11 +32,17 @@ package struct Descriptor: Equatable, Sendable {
         return contents
     }
 
-    /// Blocks until everything is written.
+    /// Blocks until everything is written, even to a pipe that the parent process has made non-blocking.
     package func writeAll(_ bytes: Bytes) throws(SystemError) {
         var rest = bytes[...]
         while !rest.isEmpty {
-            rest = rest.dropFirst(try systemCall { rest.withUnsafeBytes { write(rawValue, $0.baseAddress, $0.count) } })
+            do {
+                rest.removeFirst(try systemCall { rest.withUnsafeBytes { write(rawValue, $0.baseAddress, $0.count) } })
+            } catch {
+                guard error.wouldBlock else { throw error }
+                var request = pollfd(fd: rawValue, events: Int16(POLLOUT), revents: 0)
+                try systemCall { poll(&request, 1, -1) }
+            }
         }
     }
 
