@@ -139,6 +139,7 @@ let package = Package(
         tests("Core"),
         tests("Crypto", uses: ["Core", "System", "TestSupport"]),
         tests("Device", uses: ["Core", "Crypto", "TestSupport"]),
+        tests("EventLoop", uses: ["Core"]),
         tests("HTTP", uses: ["Core", "TestSupport"]),
         tests("JSON", uses: ["Core"]),
         tests("Logging", uses: ["Core"]),

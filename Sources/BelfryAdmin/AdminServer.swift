@@ -39,7 +39,7 @@ package final class AdminServer {
     }
 
     private func run(_ listeners: [Socket]) {
-        loop.onStreamClosed = { self.connectionCount -= 1 }
+        loop.onStreamClosed = { _ in self.connectionCount -= 1 }
         let acceptors = listeners.map { Acceptor(listener: $0, on: loop, onAccept: accepted) }
         var due: [@Sendable () -> Void] = []
         tick()
@@ -54,8 +54,8 @@ package final class AdminServer {
 
     private func accepted(_ result: Result<Socket, SystemError>) {
         guard case .success(let socket) = result else { return }
-        connectionCount += 1
         guard let stream = try? TCPStream(socket: socket, on: loop) else { return }
+        connectionCount += 1
         guard connectionCount <= Self.maxConnections else { return stream.close() }
         HTTPConnection(stream: stream, context: transport, service: router)
     }

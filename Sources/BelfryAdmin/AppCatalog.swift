@@ -23,6 +23,8 @@ package struct AppCatalog: Sendable {
     package private(set) var entries: [Entry]
     /// Stored apps that clash with another. What waits for their webhooks is still delivered.
     package private(set) var withheld: [AppSettings] = []
+    /// Their key files are read once, so a file that changes meanwhile cannot make a good app stop the start.
+    package private(set) var storedInstances: [ByteString: Instances] = [:]
     private var takenNames: Set<[ByteString]>
 
     package init(configured: [AppSettings], stored: [AppTable.Row]) {
@@ -84,7 +86,7 @@ package struct AppCatalog: Sendable {
                 if taken[0] != "id" { withheld.append(settings) }
             } else {
                 takenNames.formUnion(Self.uniqueNames(of: settings))
-                do { _ = try Instances(apps: [settings]) } catch {
+                do { storedInstances[settings.id] = try Instances(apps: [settings]) } catch {
                     (settings.push, entry.problem) = (nil, "push is off: \(error)")
                 }
                 entry.settings = settings

@@ -14,6 +14,7 @@ struct MetricsPage {
         for app in apps.all {
             page.add(.connected, app.counters.connected, app: app.settings.id)
             for counter in Counter.allCases { page.add(counter.metric, app.counters[counter], app: app.settings.id) }
+            for (reason, count) in app.counters.closes { page.add(.closes, count, app: app.settings.id, label: reason) }
         }
         for (series, value) in host.telemetry.keepSeries(where: apps.has) {
             page.add(series.metric, value, app: series.app, label: series.label)

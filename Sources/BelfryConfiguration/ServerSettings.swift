@@ -43,6 +43,8 @@ package struct ServerSettings: Equatable, Sendable {
     package var maxMessageBytes = 1 << 20
     package var maxBacklogBytes = 8 << 20
     package var maxTotalBacklogBytes = 512 << 20
+    package var maxTotalInputBytes = 512 << 20
+    package var maxTotalSubscriptions = 2_000_000
     package var maxCacheBytes = 256 << 20
     package var maxHistoryBytes = 256 << 20
     package var maxAddressRequestsPerSecond: Int?

@@ -42,6 +42,8 @@ extension ServerSettings: SettingsGroup {
             .init("max_message_bytes", \.maxMessageBytes, .messageBytes, "Largest message from a client"),
             .init("max_backlog_bytes", \.maxBacklogBytes, .memoryBytes, "How far a blocked reader may fall behind"),
             .init("max_total_backlog_bytes", \.maxTotalBacklogBytes, .memoryBytes, "Most undelivered data in all"),
+            .init("max_total_input_bytes", \.maxTotalInputBytes, .memoryBytes, "Most unfinished input in all"),
+            .init("max_total_subscriptions", \.maxTotalSubscriptions, .count, "Past it, a client gets 16 at most"),
             .init("max_cache_bytes", \.maxCacheBytes, .memoryBytes, "Most memory for cache channels in all"),
             .init("max_history_bytes", \.maxHistoryBytes, .memoryBytes, "Most memory for histories in all"),
             .init("max_address_requests_per_second", \.maxAddressRequestsPerSecond, .limit, "From one address"),

@@ -4,10 +4,13 @@ import Glibc
 
 /// Takes new connections from a listening socket, which several loops may share.
 package final class Acceptor: EventSource {
+    /// How long connections are left in the kernel's queue, when there is no room for one.
+    package static var restTime: Duration { .milliseconds(50) }
     private static var maxAcceptsPerTurn: Int { 32 }
 
     private let loop: EventLoop
     private let listener: Socket
+    private let mayAccept: () -> Bool
     private let onAccept: (Result<Socket, SystemError>) -> Void
     private var slot: Int32 = 0
     /// An `accept` that finds nothing still builds and destroys a socket. So the number tried in one turn follows demand,
@@ -16,8 +19,11 @@ package final class Acceptor: EventSource {
     private var turnsWithoutMiss = 0
 
     @discardableResult
-    package init(listener: Socket, on loop: EventLoop, onAccept: @escaping (Result<Socket, SystemError>) -> Void) {
-        (self.listener, self.loop, self.onAccept) = (listener, loop, onAccept)
+    package init(
+        listener: Socket, on loop: EventLoop, mayAccept: @escaping () -> Bool = { true },
+        onAccept: @escaping (Result<Socket, SystemError>) -> Void
+    ) {
+        (self.listener, self.loop, self.mayAccept, self.onAccept) = (listener, loop, mayAccept, onAccept)
         slot = loop.register(self)
         watch()
     }
@@ -29,6 +35,7 @@ package final class Acceptor: EventSource {
 
     func becameReady(_ readiness: Readiness) {
         for count in 0..<expectedCount {
+            guard mayAccept() else { return rest() }
             do {
                 onAccept(.success(try listener.accept()))
             } catch {
@@ -49,10 +56,14 @@ package final class Acceptor: EventSource {
         }
     }
 
-    /// The listener stays readable while nothing can be accepted, so watching it would spin.
     private func rest(after error: SystemError) {
-        loop.poller.remove(listener.descriptor)
-        loop.setDeadline(loop.now + .milliseconds(100), slot: slot)
+        rest()
         onAccept(.failure(error))
+    }
+
+    /// The listener stays readable while nothing can be accepted, so watching it would spin.
+    private func rest() {
+        loop.poller.remove(listener.descriptor)
+        loop.setDeadline(loop.now + Self.restTime, slot: slot)
     }
 }

@@ -17,13 +17,18 @@ package final class EventLoop {
     }
 
     private static var wakerSlot: Int32 { -1 }
+    private static var maxBatchedBytes: Int { 4 << 20 }
 
     /// The time at which this turn began.
     package private(set) var now = Instant.now
     /// Counts the streams that have been told to shut down, until they close. Loops may share one.
     let drainingStreams: UsageCount
     /// Called when a stream's descriptor has been closed.
-    package var onStreamClosed: () -> Void = {}
+    package var onStreamClosed: (TCPStream) -> Void = { _ in }
+    /// Told how many holders had to give up their memory.
+    package var onBudgetExceeded: (Holdings.Kind, _ count: Int) -> Void = { _, _ in }
+    package let heldInput: Holdings
+    package let heldOutput: Holdings
 
     var poller: Poller
     let sends: SendBatch
@@ -38,8 +43,12 @@ package final class EventLoop {
     private var slotsFreedThisTurn: [Int32] = []
     private var streamsToRevisit = Queue<TCPStream>()
 
-    package init(waker: Waker, usesIOUring: Bool, drainingStreams: UsageCount = UsageCount()) throws(SystemError) {
+    package init(
+        waker: Waker, usesIOUring: Bool, drainingStreams: UsageCount = UsageCount(),
+        inputBudget: MemoryBudget = MemoryBudget(), outputBudget: MemoryBudget = MemoryBudget()
+    ) throws(SystemError) {
         (self.waker, self.drainingStreams) = (waker, drainingStreams)
+        (heldInput, heldOutput) = (Holdings(.input, budget: inputBudget), Holdings(.output, budget: outputBudget))
         sends = SendBatch(ring: usesIOUring ? try? SendRing() : nil)
         poller = try Poller()
         try poller.add(waker.doorbell.descriptor, for: [.readable, .edgeTriggered], slot: Self.wakerSlot)
@@ -60,13 +69,28 @@ package final class EventLoop {
             if slot != Self.wakerSlot { sources[Int(slot)]?.becameReady(readiness) }
         }
         for slot in timers.expire(at: now) { sources[slot]?.deadlinePassed() }
-        for _ in 0..<streamsToRevisit.count { streamsToRevisit.popFirst()?.revisit() }
+        for _ in 0..<streamsToRevisit.count {
+            streamsToRevisit.popFirst()?.revisit()
+            flushIfMuchIsWaiting()
+        }
         waker.markAwake()
         work()
-        sends.submit()
+        flush()
         freeSlots += slotsFreedThisTurn
         slotsFreedThisTurn.removeAll(keepingCapacity: true)
         return eventCount > 0
+    }
+
+    /// Sends what has been written. What the kernel leaves is held from then on, so this is the time to check the budgets.
+    private func flush() {
+        sends.submit()
+        let (inputCount, outputCount) = (heldInput.trim(at: now), heldOutput.trim(at: now))
+        guard inputCount + outputCount > 0 else { return }
+        if inputCount > 0 { onBudgetExceeded(.input, inputCount) }
+        if outputCount > 0 { onBudgetExceeded(.output, outputCount) }
+        // Those who gave up have written their last words, and may have left work for the owner.
+        sends.submit()
+        waker.wake()
     }
 
     private func wait(_ nextTurn: NextTurn) -> Int {
@@ -107,6 +131,11 @@ package final class EventLoop {
 
     func setDeadline(_ deadline: Instant?, slot: Int32) {
         if let deadline { timers.schedule(Int(slot), at: deadline) } else { timers.cancel(Int(slot)) }
+    }
+
+    /// Each read may bring a megabyte of replies, and a turn has many reads. No handler may be running.
+    func flushIfMuchIsWaiting() {
+        if sends.byteCount > Self.maxBatchedBytes { flush() }
     }
 
     /// Lets a stream call its handler later, when no other call is under way.

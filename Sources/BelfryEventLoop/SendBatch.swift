@@ -12,20 +12,28 @@ final class SendBatch {
 
     private var ring: SendRing?
     private var sends: [Send] = []
+    /// A plain value, so no access to it can span a call.
+    @exclusivity(unchecked) private(set) var byteCount = 0
 
     init(ring: SendRing?) { self.ring = ring }
 
     /// Returns the index of the new send.
     func add(_ bytes: ByteSlice, for stream: TCPStream) -> Int {
+        byteCount += bytes.count
         sends.append(Send(stream: stream, bytes: bytes))
         return sends.count - 1
     }
 
-    func extend(_ index: Int, with bytes: ByteSlice) { sends[index].bytes += bytes }
+    func extend(_ index: Int, with bytes: ByteSlice) {
+        byteCount += bytes.count
+        sends[index].bytes += bytes
+    }
+
     func cancel(_ index: Int) { sends[index].bytes = [] }
     func byteCount(at index: Int) -> Int { sends[index].bytes.count }
 
     func submit() {
+        byteCount = 0
         // Taken out for the duration, so that each access is not checked for exclusivity.
         var sends: [Send] = []
         swap(&sends, &self.sends)

@@ -3,7 +3,7 @@ import BelfrySystem
 import BelfryTLS
 
 /// A connection's bytes, in and out. While nothing is held up in either direction, it owns no buffer.
-package final class TCPStream: EventSource {
+package final class TCPStream: EventSource, Holder {
     private enum State {
         case open
         /// Sending what is left, and discarding input.
@@ -52,7 +52,8 @@ package final class TCPStream: EventSource {
         do {
             try loop.poller.add(socket.descriptor, for: interest, slot: slot)
         } catch {
-            close()
+            socket.close()
+            loop.unregister(slot: slot)
             throw error
         }
     }
@@ -92,6 +93,9 @@ package final class TCPStream: EventSource {
             loop.sends.extend(Int(batchIndex), with: bytes)
         } else if isBlocked {
             held?.unsent += sealed(bytes)
+            countOutput()
+            // One piece of work can write to every blocked stream, long before the loop trims them.
+            if loop.heldOutput.budget.isExceededTwice { fail() }
         } else {
             batchIndex = Int32(loop.sends.add(bytes, for: self))
         }
@@ -103,8 +107,7 @@ package final class TCPStream: EventSource {
     func sealed(_ bytes: ByteSlice) -> ByteSlice {
         guard let tls else { return bytes }
         guard let ciphertext = tls.encrypt(bytes, thenClosing: state == .finishing) else {
-            state = .failed
-            revisitLater()
+            fail()
             return []
         }
         return ciphertext[...]
@@ -114,7 +117,10 @@ package final class TCPStream: EventSource {
         batchIndex = Self.notBatched
         let count = sentCount(from: result)
         // The copy lets go of the writer's buffer, which may be large and shared.
-        if count < bytes.count { hold().unsent = Bytes(bytes.dropFirst(count))[...] }
+        if count < bytes.count {
+            hold().unsent = Bytes(bytes.dropFirst(count))[...]
+            countOutput()
+        }
         if held != nil || state != .open { revisitLater() }
     }
 
@@ -122,6 +128,7 @@ package final class TCPStream: EventSource {
         guard let held, isBlocked else { return }
         let count = sentCount(from: Result { () throws(SystemError) in try socket.send(held.unsent) })
         held.unsent = count == held.unsent.count ? [] : held.unsent.dropFirst(count)
+        countOutput()
         revisitLater()
     }
 
@@ -147,8 +154,9 @@ package final class TCPStream: EventSource {
     package func read() {
         do {
             let count = try socket.receive(into: &loop.readBuffer)
-            guard count == 0 else { return takeIn(loop.readBuffer[..<count]) }
-            endInput()
+            guard count > 0 else { return endInput() }
+            takeIn(loop.readBuffer[..<count])
+            loop.flushIfMuchIsWaiting()
         } catch {
             if !error.wouldBlock { close() }
         }
@@ -176,9 +184,26 @@ package final class TCPStream: EventSource {
             current.received(&input)
             if handler === current { break }
         }
+        defer { countInput() }
         guard !input.isEmpty, state == .open else { return }
         hold().unread = Bytes(input)[...]
         updateInterest()
+    }
+
+    // MARK: Memory
+
+    private func countInput() {
+        let bytes = (held?.unread.count ?? 0) + (handler?.heldByteCount ?? 0) + (tls?.handshakeByteCount ?? 0)
+        loop.heldInput.set(bytes, for: self, at: loop.now)
+    }
+
+    private func countOutput() { loop.heldOutput.set(held?.unsent.count ?? 0, for: self, at: loop.now) }
+
+    package func giveUp(_ kind: Holdings.Kind) {
+        guard kind == .input, tls?.handshakeByteCount ?? 0 == 0 else { return close() }
+        held?.unread = []
+        handler?.heldTooMuchInput()
+        revisitLater()
     }
 
     // MARK: Closing
@@ -201,6 +226,13 @@ package final class TCPStream: EventSource {
         held?.unread = []
         revisitLater()
         handler.take()?.detached()
+        countInput()
+    }
+
+    /// Closes as soon as the handler may be called.
+    private func fail() {
+        state = .failed
+        revisitLater()
     }
 
     /// Closes at once. What has not been sent is lost.
@@ -212,8 +244,10 @@ package final class TCPStream: EventSource {
         socket.close()
         loop.unregister(slot: slot)
         if isDraining { loop.drainingStreams.release() }
-        loop.onStreamClosed()
+        loop.onStreamClosed(self)
         handler.take()?.detached()
+        countInput()
+        countOutput()
     }
 
     // MARK: From the loop

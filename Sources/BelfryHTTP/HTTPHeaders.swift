@@ -29,6 +29,8 @@ package struct HTTPHeaders: Sendable {
         }
     }
 
+    var heldByteCount: Int { head.count + fields.count * MemoryLayout<Field>.stride }
+
     /// The first value of a header.
     package subscript(name: StaticString) -> ByteSlice? {
         let text = head.span

@@ -19,6 +19,8 @@ package struct HTTPRequestParser {
     }
 
     package var isMidRequest: Bool { head.hasBegun || request != nil }
+    /// What an unfinished request keeps in memory.
+    package var heldByteCount: Int { head.byteCount + (request?.headers.heldByteCount ?? 0) + body.body.count }
 
     /// Consumes input up to the next event. Returns nil when all of it has been consumed without one.
     package mutating func next(from input: inout ByteSlice) throws(HTTPError) -> Event? {

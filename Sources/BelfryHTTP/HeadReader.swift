@@ -5,6 +5,7 @@ struct HeadReader {
     private var head = Bytes()
 
     var hasBegun: Bool { !head.isEmpty }
+    var byteCount: Int { head.count }
 
     mutating func read(from input: inout ByteSlice, maxBytes: Int) throws(HTTPError) -> Bytes? {
         if !hasBegun {

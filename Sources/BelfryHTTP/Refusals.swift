@@ -7,6 +7,10 @@ extension HTTPError {
 
     package static let shuttingDown = HTTPError(.serviceUnavailable, "The server is shutting down.", headers: retrySoon)
 
+    package static let tooMuchInput = HTTPError(
+        .serviceUnavailable, "The server holds more unfinished requests than max_total_input_bytes allows.",
+        headers: retrySoon)
+
     package static func outage(_ cause: some CustomStringConvertible) -> HTTPError {
         HTTPError(.serviceUnavailable, "This node is out of touch with its cluster: \(cause).", headers: retrySoon)
     }

@@ -62,11 +62,14 @@ package struct Instances: Sendable {
     private var appIDs: [ByteString: ByteString] = [:]
 
     /// Reads the key files. An instance that has not changed stays, and so do its connections and tokens.
-    package init(apps: [AppSettings], replacing earlier: Instances? = nil) throws(PushSetupError) {
+    /// `loaded` has the instances, by app, whose files have just been read.
+    package init(apps: [AppSettings], loaded: [ByteString: Instances] = [:], replacing earlier: Instances? = nil)
+        throws(PushSetupError)
+    {
         for app in apps {
             guard let settings = app.push else { continue }
             do {
-                let instance = try Instance(settings, appID: app.id)
+                let instance = try loaded[app.id]?.byApp[app.id] ?? Instance(settings, appID: app.id)
                 byApp[app.id] = earlier?.byApp[app.id].flatMap { $0.isSame(as: instance) ? $0 : nil } ?? instance
                 appIDs[ByteString(instance.id)] = app.id
             } catch {

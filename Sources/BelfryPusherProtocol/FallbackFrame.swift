@@ -11,6 +11,9 @@ package enum FallbackFrame {
     /// Once a response is longer than this in UTF-16 units, the client abandons it and asks again.
     package static var maxResponseUnits: Int { 262_144 }
 
+    /// pusher-js sends one at a time. An empty one takes three bytes to send, and far more to hold.
+    private static var maxMessagesPerSend: Int { 10_000 }
+
     package static func append(message: ByteSlice, to output: inout Bytes) {
         output.append("m\"")
         output.append(jsonEscaped: message.span)
@@ -39,6 +42,9 @@ package enum FallbackFrame {
         guard let list = try? JSONValue(parsing: body), list.kind == .array,
             list.elements.allSatisfy({ $0.kind == .string })
         else { throw Refusal("The body must be a JSON array of strings.") }
+        guard list.elements.count(where: { _ in true }) <= maxMessagesPerSend else {
+            throw Refusal("One request may carry \(maxMessagesPerSend) messages at most.")
+        }
         return list.elements.compactMap { $0.string?.compacted.decoded }
     }
 }

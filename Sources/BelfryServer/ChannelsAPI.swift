@@ -71,7 +71,7 @@ struct ChannelsAPI {
         } catch {
             throw HTTPError(.badRequest, error.description)
         }
-        try publish(trigger, in: app, on: connection)
+        try publish(trigger, bodyBytes: request.body.count, in: app, on: connection)
     }
 
     private func authenticate(_ request: HTTPRequest, query: HTTPQuery, appID: ByteSlice?) throws(HTTPError) -> App {
@@ -92,25 +92,28 @@ struct ChannelsAPI {
     }
 
     /// Publishes all of a trigger or none of it, and answers once every event has its place in its channel's order.
-    private func publish(_ trigger: Trigger, in app: App, on connection: HTTPConnection) throws(HTTPError) {
+    private func publish(_ trigger: Trigger, bodyBytes: Int, in app: App, on connection: HTTPConnection)
+        throws(HTTPError)
+    {
         do {
             for item in trigger.items { try item.event.checkSize(maxBytes: app.settings.maxEventBytes) }
         } catch {
             throw HTTPError(.contentTooLarge, error.description)
         }
         guard !hub.isShuttingDown else { throw .shuttingDown }
-        if trigger.items.contains(where: { $0.push != nil }) {
-            let trigger = try TriggerWithPush(trigger, in: app, context: context, connection: connection)
-            return hub.throttle.isClear ? trigger.start() : hub.throttle.wait(then: trigger.start)
-        }
-        let publications = trigger.items.map { Publication($0, in: app) }
-        let answer = { [meter = hub.meter] (infos: Result<[ChannelInfo], Outage>) in
-            connection.respond(json: infos.map { trigger.reply($0) }, for: app, meter: meter)
+        let withPush =
+            trigger.items.contains { $0.push != nil }
+            ? try TriggerWithPush(trigger, in: app, context: context, connection: connection) : nil
+        func start() {
+            if let withPush { return withPush.start() }
+            hub.publish(trigger.items.map { Publication($0, in: app) }) { [meter = hub.meter] infos in
+                connection.respond(json: infos.map { trigger.reply($0) }, for: app, meter: meter)
+            }
         }
         if hub.throttle.isClear {
-            hub.publish(publications, completion: answer)
+            start()
         } else {
-            hub.throttle.wait { hub.publish(publications, completion: answer) }
+            hub.throttle.wait(then: WaitingTrigger(bodyBytes: bodyBytes, on: connection, publish: start).proceed)
         }
     }
 }

@@ -24,6 +24,9 @@ final class ClientEntrance {
         let webSocket = connection.upgrade(with: handshake)
         let isAppPath = path.count == 2 && path.first.map { $0 == "app" } == true
         webSocket.delegate = admit(request, key: isAppPath ? path.last : nil, transport: webSocket)
+        if webSocket.delegate != nil, context.lobby.remove(connection.stream) {
+            context.node.webSocketClients.acquire()
+        }
     }
 
     /// Greets the client, or else tells it why not and closes the transport.

@@ -38,9 +38,11 @@ final class Node: Sendable {
     /// In a cluster, Redis takes its place.
     let directory: ChannelDirectory
     let cluster: Cluster?
-    /// Past this many sockets new clients are turned away, so that descriptors remain for the HTTP API.
-    let maxSocketsForClients: Int
-    /// These hold no descriptor between requests, so they have a limit of the same size to themselves.
+    let inputBudget: MemoryBudget
+    let outputBudget: MemoryBudget
+    private let descriptors: DescriptorPlan
+    /// Each counts until its descriptor is closed.
+    let webSocketClients = UsageCount()
     let fallbackSessions = UsageCount()
     /// Those that have not finished the first step of a shutdown.
     let stayingWorkers = UsageCount()
@@ -60,9 +62,10 @@ final class Node: Sendable {
     ) throws {
         (self.certificate, self.push, self.log) = (certificate, push, log)
         (self.telemetry, self.extraRoutes) = (telemetry, extraRoutes)
-        let descriptorLimit = Process.raiseDescriptorLimit()
-        maxSocketsForClients = descriptorLimit - min(descriptorLimit / 8, 512) - 16 - 3 * policy.settings.workers
-        workers = try (0..<policy.settings.workers).map { index throws(SystemError) in
+        let workerCount = policy.settings.workers
+        descriptors = DescriptorPlan(limit: Process.raiseDescriptorLimit(), workers: workerCount)
+        (inputBudget, outputBudget) = (MemoryBudget(loopCount: workerCount), MemoryBudget(loopCount: workerCount))
+        workers = try (0..<workerCount).map { index throws(SystemError) in
             try WorkerHandle(index: index, telemetry: telemetry)
         }
         directory = ChannelDirectory(
@@ -72,15 +75,23 @@ final class Node: Sendable {
         cluster = try Cluster.Options(policy.settings, port: port).map {
             try Cluster(options: $0, inboxes: inboxes, observer: observer, log: log)
         }
+        setMemoryLimits(policy)
+    }
+
+    func setMemoryLimits(_ policy: Policy) {
+        directory.setLimits(policy.memory)
+        inputBudget.setLimit(bytes: policy.settings.maxTotalInputBytes)
+        outputBudget.setLimit(bytes: policy.settings.maxTotalBacklogBytes)
     }
 
     var gauges: Gauges {
         var gauges = Gauges()
         gauges.values = [
-            .historyBytes: directory.historyBytes, .cacheBytes: directory.cacheBytes, .maxSockets: maxSocketsForClients,
+            .historyBytes: directory.historyBytes, .cacheBytes: directory.cacheBytes,
+            .inputBytes: inputBudget.byteCount, .outputBytes: outputBudget.byteCount,
+            .sockets: socketCount, .maxSockets: descriptors.maxClients,
         ]
         for worker in workers {
-            gauges.values[.sockets, default: 0] += worker.openSockets.count
             gauges.values[.deliveryLag, default: 0] += worker.inbox.lagBytes
             gauges.values[.blockedReaders, default: 0] += worker.meter.blockedReaders.load(ordering: .relaxed)
             worker.meter.delays.add(to: &gauges.delays)
@@ -88,9 +99,10 @@ final class Node: Sendable {
         return gauges
     }
 
-    var hasRoomForClient: Bool {
-        max(workers.reduce(0) { $0 + $1.openSockets.count }, fallbackSessions.count) <= maxSocketsForClients
-    }
+    private var socketCount: Int { workers.reduce(0) { $0 + $1.openSockets.count } }
+
+    var hasRoomForSocket: Bool { socketCount < descriptors.maxSockets }
+    var hasRoomForClient: Bool { webSocketClients.count + fallbackSessions.count < descriptors.maxClients }
 
     func finishPublishing() {
         if publishers.release() == 0 { tellAllWorkers(.closeConnections) }

@@ -29,11 +29,13 @@ final class Policy: Sendable {
 
     var clusterRules: Cluster.Rules { Cluster.Rules(apps: apps, memory: memory) }
 
-    /// This reads the push gateways' key files.
+    /// This reads the key files of the configured apps' push gateways.
     convenience init(settings: ServerSettings, catalog: AppCatalog, replacing earlier: Policy? = nil)
         throws(PushSetupError)
     {
-        let instances = try Instances(apps: catalog.entries.compactMap(\.settings), replacing: earlier?.instances)
+        let instances = try Instances(
+            apps: catalog.entries.compactMap(\.settings), loaded: catalog.storedInstances, replacing: earlier?.instances
+        )
         self.init(settings: settings, catalog: catalog, instances: instances, replacing: earlier)
     }
 

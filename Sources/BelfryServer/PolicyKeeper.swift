@@ -84,15 +84,25 @@ final class PolicyKeeper: Sendable {
         }
     }
 
-    private func apply(_ policy: Policy) throws(OutboundError) {
-        try configureFeatures(for: policy)
-        publish(policy)
+    private func apply(_ new: Policy) throws(OutboundError) {
+        do { try configureFeatures(for: new) } catch {
+            // Some of it may have taken effect, or may yet, once a stalled database answers.
+            try? node.push.configure(policy.instances)
+            try? configureWebhooks(for: policy)
+            throw error
+        }
+        publish(new)
     }
 
-    private func configureFeatures(for policy: Policy) throws(OutboundError) {
+    private func configureWebhooks(for policy: Policy) throws(OutboundError) {
         try webhooks.configure(
             apps: (policy.apps.all.map(\.settings) + policy.catalog.withheld).sorted { $0.id < $1.id })
+    }
+
+    /// Webhooks come last, since what waited for a removed endpoint cannot be brought back.
+    private func configureFeatures(for policy: Policy) throws(OutboundError) {
         try node.push.configure(policy.instances)
+        try configureWebhooks(for: policy)
         for entry in policy.catalog.entries {
             if let problem = entry.problem {
                 node.log.error("a stored app has a problem", ["app": entry.id, "problem": problem])
@@ -105,7 +115,7 @@ final class PolicyKeeper: Sendable {
         // A new app must not inherit the counts of a deleted one with its id.
         telemetry.keepSeries(where: apps.has)
         current.withLock { $0 = policy }
-        node.directory.setLimits(policy.memory)
+        node.setMemoryLimits(policy)
         node.cluster?.adopt(policy.clusterRules)
         let (behind, done) = (UsageCount(), try? Doorbell())
         for _ in node.workers { behind.acquire() }

@@ -24,6 +24,11 @@ extension Client: WebSocketDelegate {
         closed(with: error.closeCode, because: error.description)
     }
 
+    package func heldTooMuchInput() {
+        dismiss(
+            Dismissal(.overCapacity, "The server holds more unfinished messages than max_total_input_bytes allows."))
+    }
+
     package func peerFellSilent() {
         dismiss(Dismissal(.pongNotReceived, "No answer to a ping came within pong_timeout."))
     }

@@ -12,6 +12,8 @@ import BelfryTransport
 final class Worker {
     enum Command: Sendable {
         case adopt(Socket)
+        /// Descriptors are running short.
+        case makeRoom
         case fallback(FallbackRequest)
         case run(@Sendable () -> Void)
         case useHub(@Sendable (Hub) -> Void)
@@ -32,7 +34,6 @@ final class Worker {
     private let listeners: Listeners
     private let doorway: Doorway
     private let fallbacks: FallbackSessions
-    private var acceptors: [Acceptor] = []
     private var commands: [Command] = []
 
     private var node: Node { context.node }
@@ -42,7 +43,8 @@ final class Worker {
     /// Whatever can fail happens on the calling thread, which then hands the loop over.
     static func start(index: Int, node: Node, policy: Policy, listeners: Listeners) throws(SystemError) {
         nonisolated(unsafe) let loop = try EventLoop(
-            waker: node.workers[index].waker, usesIOUring: policy.settings.usesIOUring, drainingStreams: node.undrained)
+            waker: node.workers[index].waker, usesIOUring: policy.settings.usesIOUring, drainingStreams: node.undrained,
+            inputBudget: node.inputBudget, outputBudget: node.outputBudget)
         for count in [node.stayingWorkers, node.publishers, node.undrained] { count.acquire() }
         _ = try Thread(name: "belfry-\(index)") {
             Worker(context: WorkerContext(index: index, node: node, loop: loop, policy: policy), listeners: listeners)
@@ -59,7 +61,7 @@ final class Worker {
 
     private func run() {
         let handle = node.workers[context.index]
-        loop.onStreamClosed = { handle.openSockets.release() }
+        loop.onBudgetExceeded = logShedding
         hub.onDismissal = logDismissal
         hub.allClients = { self.clients }
         hub.onProbeAnswered = { [self] app, ticket in
@@ -67,7 +69,7 @@ final class Worker {
                 node.push.cancel(ticket: ticket, in: instance)
             }
         }
-        acceptors = listeners.sockets.map { Acceptor(listener: $0, on: loop, onAccept: accepted) }
+        doorway.open(to: listeners.sockets)
         loop.run {
             handle.commands.collect(into: &commands)
             commands.forEach(obey)
@@ -82,6 +84,8 @@ final class Worker {
         switch command {
         case .adopt(let socket):
             doorway.admit(socket)
+        case .makeRoom:
+            doorway.makeRoom()
         case .fallback(let request):
             fallbacks.handle(request)
         case .run(let action):
@@ -94,9 +98,9 @@ final class Worker {
             whenApplied()
         case .leave(let time):
             context.isLeaving = true
-            sendAway(time == nil ? [] : farewells.shuffled()[...], by: loop.now + (time ?? .zero))
+            if let time { Farewell.spread(farewells, over: time, on: loop, completion: handOver) } else { handOver() }
         case .stopPublishing:
-            stopAcceptingIfInherited()
+            if listeners.areInherited { doorway.close() }
             hub.throttle.releaseWaiters(regardlessOfLag: true)
             hub.isShuttingDown = true
             node.finishPublishing()
@@ -117,50 +121,26 @@ final class Worker {
     // MARK: Leaving
 
     /// One for each client. A WebSocket is told through its stream, which then stays open for a slow reader.
-    private var farewells: [() -> Void] {
-        loop.streams.filter { $0.handler is WebSocketConnection }.map { $0.shutDown }
-            + fallbacks.clients.map { $0.shutDown }
-    }
-
-    /// Evenly, so that the clients do not all ask the app's backend for authorization at once.
-    private func sendAway(_ farewells: ArraySlice<() -> Void>, by deadline: Instant) {
-        let timeLeft = max(deadline - loop.now, .nanoseconds(1))
-        let pause = max(timeLeft / max(1, farewells.count), .milliseconds(50))
-        let count = Int(min(1, pause / timeLeft) * Double(farewells.count) + 0.5)
-        for farewell in farewells.prefix(count) { farewell() }
-        guard farewells.count > count else { return handOver() }
-        loop.schedule(after: pause) { self.sendAway(farewells.dropFirst(count), by: deadline) }
+    private var farewells: [Farewell] {
+        loop.streams.filter { $0.handler is WebSocketConnection }.map { stream in
+            Farewell(isGone: { stream.handler == nil }, send: stream.shutDown)
+        } + fallbacks.clients.map { client in Farewell(isGone: { !client.isConnected }, send: client.shutDown) }
     }
 
     /// An inherited socket outlives the process. What arrives on it from now on waits there for the next one.
     private func handOver() {
         guard listeners.areInherited else { return _ = node.stayingWorkers.release() }
-        stopAcceptingIfInherited()
+        doorway.close()
         context.isHandingOver = true
         for stream in loop.streams where stream.handler is HTTPConnection { stream.shutDown() }
         loop.schedule(after: Self.handOverTime) { self.node.stayingWorkers.release() }
     }
 
-    private func stopAcceptingIfInherited() {
-        while listeners.areInherited, let acceptor = acceptors.popLast() { acceptor.stop() }
-    }
+    // MARK: Logging
 
-    // MARK: New connections
-
-    /// The kernel favours whichever worker is idle, so that one passes the connection to the one with the fewest.
-    private func accepted(_ result: Result<Socket, SystemError>) {
-        switch result {
-        case .success(let socket):
-            let workers = node.workers
-            var chosen = context.index
-            for other in workers.indices where workers[other].openSockets.count < workers[chosen].openSockets.count {
-                chosen = other
-            }
-            workers[chosen].openSockets.acquire()
-            if chosen == context.index { doorway.admit(socket) } else { workers[chosen].commands.post(.adopt(socket)) }
-        case .failure(let error):
-            doorway.warn(error)
-        }
+    private func logShedding(of kind: Holdings.Kind, count: Int) {
+        let limit = kind == .input ? "max_total_input_bytes" : "max_total_backlog_bytes"
+        node.log.warning("cut off those who held the most memory", ["limit": limit, "count": count])
     }
 
     private func logDismissal(of client: Client, _ dismissal: Dismissal) {

@@ -11,17 +11,14 @@ final class WorkerContext {
     let loop: EventLoop
     let hub: Hub
     let transport: TransportContext
+    var lobby = Lobby()
     /// From the first moment of a shutdown, `/ready` fails and new clients are turned away.
     var isLeaving = false
     /// The listening socket has been left to the next process, so each HTTP connection ends with its next answer.
     var isHandingOver = false
 
     var policy: Policy {
-        didSet {
-            (hub.limits, hub.activityTimeout, transport.settings) = (
-                policy.backlog, policy.settings.activityTimeout, policy.transport
-            )
-        }
+        didSet { applyPolicy() }
     }
 
     init(index: Int, node: Node, loop: EventLoop, policy: Policy) {
@@ -33,8 +30,16 @@ final class WorkerContext {
         hub = Hub(
             inbox: handle.inbox, allInboxes: node.workers.map(\.inbox), sequencer: sequencer, limits: policy.backlog,
             meter: handle.meter)
-        hub.activityTimeout = policy.settings.activityTimeout
         transport = TransportContext(settings: policy.transport)
+        applyPolicy()
+    }
+
+    private func applyPolicy() {
+        let settings = policy.settings
+        transport.settings = policy.transport
+        hub.limits = policy.backlog
+        hub.activityTimeout = settings.activityTimeout
+        hub.maxSubscriptionCount = settings.maxTotalSubscriptions / settings.workers
     }
 
     func bind<Value>(_ value: Value) -> ThreadBound<Value> {

@@ -61,6 +61,13 @@ package final class TLSSession {
     /// Whether the handshake, or an alert, has something to send. `encrypt` returns it.
     package var hasOutput: Bool { !wire.output.isEmpty }
 
+    /// Roughly what OpenSSL keeps until the handshake is over. While a ClientHello is unfinished, that includes room
+    /// for as much as the peer has declared.
+    package var handshakeByteCount: Int {
+        if SSL_is_init_finished(handle) == 1 { return 0 }
+        return SSL_get_state(handle) == TLS_ST_SR_CLNT_HELLO ? 224 << 10 : 48 << 10
+    }
+
     /// Consumes all of the input.
     package func decrypt(_ ciphertext: ByteSlice) -> (plaintext: Bytes, status: Status) {
         wire.input = ciphertext

@@ -26,18 +26,40 @@ package enum Counter: Int, CaseIterable, Sendable {
 /// One app's counters. Each worker has a row of its own, so that they do not fight over a cache line.
 package final class Counters: Sendable {
     private static var rowCount: Int { 16 }
-    private static var rowLength: Int { 16 }
+    /// Whole cache lines, with a cell for each counter and then one for each close reason.
+    private static var rowLength: Int { 24 }
+    private static let closeCodes: [UInt16] = [1002, 1007, 1009, 4001, 4003, 4004, 4009, 4100, 4200, 4201]
+    private static let closeReasons = closeCodes.map { String($0) } + ["other", "peer"]
+    private static var firstCloseColumn: Int { rowLength - closeReasons.count }
 
-    private let cells = InlineArray<256, Atomic<Int>> { _ in Atomic(0) }
+    private let cells = InlineArray<384, Atomic<Int>> { _ in Atomic(0) }
 
-    package init() {}
+    package init() { assert(Counter.allCases.count <= Self.firstCloseColumn) }
 
     package func add(_ amount: Int, to counter: Counter, worker: Int) {
-        cells[(worker % Self.rowCount) * Self.rowLength + counter.rawValue].wrappingAdd(amount, ordering: .relaxed)
+        add(amount, column: counter.rawValue, worker: worker)
     }
 
-    package subscript(counter: Counter) -> Int {
-        (0..<Self.rowCount).reduce(0) { $0 &+ cells[$1 * Self.rowLength + counter.rawValue].load(ordering: .relaxed) }
+    /// A client has left: with the code that the server sent it, or by itself.
+    package func addClose(code: UInt16?, worker: Int) {
+        let reason = code.map { Self.closeCodes.firstIndex(of: $0) ?? Self.closeCodes.count }
+        add(1, to: .disconnections, worker: worker)
+        add(1, column: Self.firstCloseColumn + (reason ?? Self.closeReasons.count - 1), worker: worker)
+    }
+
+    package subscript(counter: Counter) -> Int { total(column: counter.rawValue) }
+
+    /// Only the reasons that have come up.
+    package var closes: [(reason: String, count: Int)] {
+        Self.closeReasons.enumerated().map { ($1, total(column: Self.firstCloseColumn + $0)) }.filter { $0.count > 0 }
+    }
+
+    private func add(_ amount: Int, column: Int, worker: Int) {
+        cells[(worker % Self.rowCount) * Self.rowLength + column].wrappingAdd(amount, ordering: .relaxed)
+    }
+
+    private func total(column: Int) -> Int {
+        (0..<Self.rowCount).reduce(0) { $0 &+ cells[$1 * Self.rowLength + column].load(ordering: .relaxed) }
     }
 
     package var connected: Int {

@@ -37,6 +37,9 @@ extension Metric {
     package static let deliveryLag = Metric(
         "delivery_queue_bytes", .gauge, "Events that the workers have yet to write.")
     package static let blockedReaders = Metric("blocked_readers", .gauge, "Clients whose sockets are full.")
+    package static let inputBytes = Metric(
+        "held_input_bytes", .gauge, "Unfinished requests, messages and TLS handshakes, and triggers that wait.")
+    package static let outputBytes = Metric("held_output_bytes", .gauge, "Output that full sockets have not taken.")
     package static let historyBytes = Metric("history_bytes", .gauge, "Memory that histories use.")
     package static let cacheBytes = Metric("cache_bytes", .gauge, "Memory that cache channels use.")
     package static let deliveryDelay = Metric(
@@ -46,5 +49,5 @@ extension Metric {
         "process_cpu_seconds_total", .counter, "CPU time, in the process and in the kernel.")
     package static let sockets = Metric("open_sockets", .gauge, "Open connections on the main port.")
     package static let maxSockets = Metric(
-        "max_sockets", .gauge, "The number of open connections past which new clients are refused.")
+        "max_sockets", .gauge, "The number of clients past which new ones are refused.")
 }

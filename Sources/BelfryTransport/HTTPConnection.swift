@@ -7,12 +7,12 @@ import BelfryWebSocket
 package protocol HTTPService: AnyObject {
     /// Answers each request exactly once, now or later: with `respond`, `beginStream` or `upgrade`, or by throwing.
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError)
-    /// Told of what is refused before it has become a request.
-    func noteUnreadableRequest(_ error: HTTPError)
+    /// Told of the refusals that `handle` did not throw, such as of what has not yet become a request.
+    func noteRefusal(_ error: HTTPError)
 }
 
 extension HTTPService {
-    package func noteUnreadableRequest(_ error: HTTPError) {}
+    package func noteRefusal(_ error: HTTPError) {}
 }
 
 /// The server's side of an HTTP/1 connection. It takes up a request only when the one before has been answered, which
@@ -30,6 +30,7 @@ package final class HTTPConnection: StreamHandler {
     package let stream: TCPStream
     /// For a request that is answered much later: called if the peer leaves before the answer is complete.
     package var onHangUp: (() -> Void)?
+    package private(set) var lastAnswered: Instant?
     private let context: TransportContext
     private var knownPeerAddress: IPAddress?
     private let service: any HTTPService
@@ -57,13 +58,20 @@ package final class HTTPConnection: StreamHandler {
         return knownPeerAddress
     }
 
+    package var owesAnswer: Bool { if case .answering = state { true } else { false } }
+
+    package func refuse(_ error: HTTPError) {
+        service.noteRefusal(error)
+        respond(HTTPResponse(error))
+    }
+
     package func respond(_ response: HTTPResponse) {
         guard case .answering(var persistence, let isHead, _) = state else { return }
         onHangUp = nil
         if closesAfterAnswer { persistence = .close }
         stream.write(response.serialized(persistence: persistence, extent: isHead ? .headOnly : .whole)[...])
         guard persistence != .close else { return stream.finish() }
-        (state, isTimingRequest) = (.reading, false)
+        (state, isTimingRequest, lastAnswered) = (.reading, false, stream.loop.now)
         stream.setDeadline(stream.loop.now + settings.keepAliveTimeout)
         stream.resumeReading()
     }
@@ -95,9 +103,8 @@ package final class HTTPConnection: StreamHandler {
     }
 
     private func fail(_ error: HTTPError) {
-        service.noteUnreadableRequest(error)
         state = .answering(.close, isHead: false, isHTTP10: false)
-        respond(HTTPResponse(error))
+        refuse(error)
     }
 
     private func serve(_ request: HTTPRequest) {
@@ -125,6 +132,12 @@ package final class HTTPConnection: StreamHandler {
             isTimingRequest = true
             stream.setDeadline(stream.loop.now + settings.requestTimeout)
         }
+    }
+
+    package var heldByteCount: Int { parser.heldByteCount }
+
+    package func heldTooMuchInput() {
+        if case .reading = state { fail(.tooMuchInput) } else { closesAfterAnswer = true }
     }
 
     package func deadlinePassed() {

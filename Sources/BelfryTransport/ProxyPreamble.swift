@@ -30,6 +30,9 @@ package final class ProxyPreamble: StreamHandler {
         }
     }
 
+    package var heldByteCount: Int { collected.count }
+
+    package func heldTooMuchInput() { stream.close() }
     package func inputEnded() { stream.close() }
     package func deadlinePassed() { stream.close() }
     package func shutDown() { stream.close() }

@@ -14,6 +14,8 @@ package protocol WebSocketDelegate: AnyObject {
     func peerBrokeProtocol(_ error: WebSocketError)
     /// The peer did not answer a ping. The delegate closes the connection, with a code of its choice.
     func peerFellSilent()
+    /// The process has no room for the peer's input. The delegate closes the connection, with a code of its choice.
+    func heldTooMuchInput()
     /// The process is about to exit. The delegate closes the connection, once it has nothing left to send.
     func shutDown()
     /// The last call: nothing more can be sent or received.
@@ -26,6 +28,8 @@ package final class WebSocketConnection: StreamHandler {
     private static var closeTimeout: Duration { .milliseconds(1500) }
     /// One read of compressed input can hold a thousand times its size.
     private static var maxMessageBytesPerTurn: Int { 128 << 10 }
+    /// And even an empty message takes time to answer.
+    private static var minMessageCost: Int { 128 }
 
     package let stream: TCPStream
     private let context: TransportContext
@@ -93,13 +97,21 @@ package final class WebSocketConnection: StreamHandler {
         while !input.isEmpty, stream.handler != nil, !stream.isOutputFull, delegate?.acceptsInput ?? true {
             guard budget > 0 else { return stream.resumeReadingNextTurn() }
             do {
-                if let message = try decoder.next(from: &input, rules: rules) { budget -= handle(message) }
+                guard let message = try decoder.next(from: &input, rules: rules) else { return }
+                budget -= max(handle(message), Self.minMessageCost)
             } catch {
                 delegate?.peerBrokeProtocol(error)
                 close(code: error.closeCode, reason: error.description)
                 return stream.finish()
             }
         }
+    }
+
+    package var heldByteCount: Int { decoder.heldByteCount }
+
+    package func heldTooMuchInput() {
+        delegate?.heldTooMuchInput()
+        stream.finish()
     }
 
     package func deadlinePassed() {

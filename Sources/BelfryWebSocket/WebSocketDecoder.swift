@@ -24,6 +24,9 @@ package struct WebSocketDecoder {
 
     package init() {}
 
+    /// What an unfinished message keeps in memory.
+    package var heldByteCount: Int { if case .interrupted(let progress) = state { progress.byteCount } else { 0 } }
+
     /// Consumes input up to the end of the next message. Returns nil when all of it has been consumed without one.
     package mutating func next(from input: inout ByteSlice, rules: Rules) throws(WebSocketError) -> WebSocketMessage? {
         var progress = if case .interrupted(let saved) = state { saved } else { Progress() }
@@ -46,6 +49,7 @@ private struct Progress {
     private var text = UTF8Validator()
     private var controlPayload = Bytes()
 
+    var byteCount: Int { message.count }
     var isUnderway: Bool { frame != nil || messageOpcode != nil || !headerBytes.isEmpty }
 
     mutating func next(

@@ -185,6 +185,17 @@ def test_spread_closes_come_one_after_another_and_end_by_themselves(belfry):
     assert app.server.wait_for_exit() == 0
 
 
+def test_the_spread_ends_as_soon_as_the_clients_have_left_by_themselves(belfry):
+    app = belfry.serve_app(spread_closes=True, drain_seconds=600, workers=1)
+    for _ in range(10):
+        app.connect()
+    streaming = [fallback.connect(app, fallback.STREAMING) for _ in range(2)]
+    begin_shutdown(app)
+    assert any(not each.session.stream.is_readable(within=0) for each in streaming)
+    app.server.hang_up()
+    assert app.server.wait_for_exit() == 0
+
+
 def test_a_spread_close_waits_for_a_slow_reader(belfry):
     app = belfry.serve_app(spread_closes=True, drain_seconds=600, workers=1)
     slow = app.subscriber("news")

@@ -3,6 +3,9 @@ import BelfryJSON
 import BelfryPusherProtocol
 
 extension Client {
+    /// A client may have this many however full the server is, so that a few greedy ones cannot shut out the rest.
+    private static var assuredSubscriptionCount: Int { 16 }
+
     func subscribe(_ request: SubscribeRequest) {
         do throws(SubscriptionError) {
             let channel = try refusing(as: .invalid) { () throws(Refusal) in
@@ -15,10 +18,7 @@ extension Client {
                 if member == nil { send(ServerMessage.subscriptionSucceeded(channel, members: nil)) }
                 return
             }
-            guard subscriptions.count - internalSubscriptionCount < app.settings.maxSubscriptions else {
-                throw SubscriptionError(
-                    .limitReached, "This connection has reached max_subscriptions (\(app.settings.maxSubscriptions)).")
-            }
+            try requireRoomForSubscription()
             if let member, app.settings.dialect.terminatesMembers, subscriptions[.membership(of: member.id)] == nil {
                 join(.membership(of: member.id), as: .subscriber)
                 guard isConnected else { return }
@@ -31,6 +31,17 @@ extension Client {
             if member != nil || app.settings.announcesSubscriptionCount { waitIfThrottled() }
         } catch {
             refuseSubscription(to: request.channel, error)
+        }
+    }
+
+    private func requireRoomForSubscription() throws(SubscriptionError) {
+        let count = subscriptions.count - internalSubscriptionCount
+        guard count < app.settings.maxSubscriptions else {
+            throw SubscriptionError(
+                .limitReached, "This connection has reached max_subscriptions (\(app.settings.maxSubscriptions)).")
+        }
+        guard count < Self.assuredSubscriptionCount || hub.hasRoomForSubscription else {
+            throw SubscriptionError(.limitReached, "The server has reached max_total_subscriptions.")
         }
     }
 

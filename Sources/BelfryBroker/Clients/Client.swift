@@ -25,7 +25,7 @@ package final class Client {
     private var leavesWhenCaughtUp = false
     /// Whether it counts towards `max_connections`. An app can have anonymous clients not count, and close them.
     private var isCounted = false
-    private(set) var isConnected = true
+    package private(set) var isConnected = true
 
     package init(id: SocketID, app: App, hub: Hub, transport: any ClientTransport) throws(Dismissal) {
         guard app.settings.isEnabled else { throw .appDisabled }
@@ -194,20 +194,19 @@ package final class Client {
         if backlog.isEmpty { dismiss(.restarting) }
     }
 
-    package func disconnected() { end(reason: "peer", .connection, "disconnected") }
+    package func disconnected() { end(code: nil, .connection, "disconnected") }
 
     /// The server is the one that closes.
     package func closed(with code: UInt16, because reason: String) {
         end(
-            reason: String(code), code == PusherCode.reconnect.rawValue ? .connection : .refusal,
+            code: code, code == PusherCode.reconnect.rawValue ? .connection : .refusal,
             "closed with \(code): \(reason)")
     }
 
-    private func end(reason: String, _ kind: Trace.Kind, _ summary: @autoclosure () -> String) {
+    private func end(code: UInt16?, _ kind: Trace.Kind, _ summary: @autoclosure () -> String) {
         guard isConnected else { return }
         isConnected = false
-        hub.meter.count(.disconnections, in: app)
-        hub.meter.telemetry.count(.closes, reason, app: app.settings.id)
+        hub.meter.countClose(code: code, in: app)
         trace(kind, summary())
         for subscription in subscriptions.removeAll() { hub.cancel(subscription) }
         backlog = Backlog()

@@ -18,7 +18,9 @@ struct SubscriptionSet {
     }
 
     mutating func remove(_ channel: ChannelName) -> Subscription? {
-        first?.feed.channel.name == channel ? first.take() : others.removeValue(forKey: channel)
+        // A dictionary never shrinks by itself, so a client could keep room for thousands while it counts as having none.
+        if others.capacity > max(64, 8 * others.count) { others = Dictionary(uniqueKeysWithValues: Array(others)) }
+        return first?.feed.channel.name == channel ? first.take() : others.removeValue(forKey: channel)
     }
 
     mutating func removeAll() -> [Subscription] {

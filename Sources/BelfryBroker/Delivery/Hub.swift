@@ -24,6 +24,8 @@ package final class Hub {
     package var limits: BacklogLimits {
         didSet { (blocked.limits, throttle.limits) = (limits, limits) }
     }
+    /// This worker's share of the total.
+    package var maxSubscriptionCount = Int.max
     /// What new clients are told.
     package var activityTimeout = Duration.seconds(30)
     /// Told of each connection that the broker ends, for the log.
@@ -40,6 +42,7 @@ package final class Hub {
     private var notices: [Inbox.Notice] = []
     private var feeds = FeedTable()
     private var joining: [Int: Subscription] = [:]
+    private var subscriptionCount = 0
     private var lastTicket = 0
     private var turns = Queue<Turn>()
     /// Turns that ended with more to write. They keep their place, so the throttle still sees the lag.
@@ -158,7 +161,10 @@ package final class Hub {
         transport.close(code: dismissal.code.rawValue, reason: dismissal.message)
     }
 
+    var hasRoomForSubscription: Bool { subscriptionCount < maxSubscriptionCount }
+
     func makeSubscription(to channel: ChannelID, for client: Client, role: Join.Role, resumes: Bool) -> Subscription {
+        subscriptionCount += 1
         let style = Feed.Style(framing: client.transport.framing, showsOffsets: resumes)
         return Subscription(client: client, feed: feeds.retainFeed(of: channel, style: style), role: role)
     }
@@ -176,6 +182,7 @@ package final class Hub {
 
     func cancel(_ subscription: Subscription) {
         let (feed, client) = (subscription.feed, subscription.client)
+        subscriptionCount -= 1
         feed.cancel(subscription)
         let isLast = feeds.release(feed)
         sequencer.leave(

@@ -19,6 +19,8 @@ package final class WorkerMeter: Sendable {
         app.counters.add(amount, to: counter, worker: worker)
     }
 
+    func countClose(code: UInt16?, in app: App) { app.counters.addClose(code: code, worker: worker) }
+
     func published(_ publication: Publication) {
         count(.events, in: publication.app)
         telemetry.trace(Trace(publication))

@@ -9,7 +9,7 @@ import BelfryWebSocket
 /// A client's transport made of HTTP requests. It counts as blocked whenever no request is there to carry output.
 ///
 /// Nothing is ever sent twice, so whenever output may have gone astray the session ends, and the client reconnects.
-final class FallbackSession: ClientTransport {
+final class FallbackSession: ClientTransport, Holder {
     static let unknown = HTTPResponse(.notFound, text: "There is no such session.")
 
     private static var contentType: StaticString { "application/javascript; charset=utf-8" }
@@ -20,6 +20,8 @@ final class FallbackSession: ClientTransport {
     private static var fullOutputBytes: Int { 1 << 20 }
     /// What a waiting request is charged beyond its messages.
     private static var bytesPerSend: Int { 1024 }
+    /// And each message beyond its text, which may be empty.
+    private static var bytesPerMessage: Int { 64 }
 
     var client: Client?
     private let name: ByteString
@@ -29,7 +31,7 @@ final class FallbackSession: ClientTransport {
     private var responseUnits = 0
     /// A stream that has reached its length. The client ends it: if the server did, the client would disconnect.
     private var spentStream: Exchange?
-    private var lastQuery: ByteSlice?
+    private var lastQueryHash: Int?
     private var input = Queue<(messages: ArraySlice<ByteSlice>, exchange: Exchange)>()
     private var inputBytes = 0
     private var lastAttended: Instant
@@ -52,13 +54,14 @@ final class FallbackSession: ClientTransport {
 
     func attach(_ exchange: Exchange, for request: HTTPRequest) {
         // pusher-js numbers its requests, so one that comes again is a browser's retry of a lost answer.
-        let isRetry = HTTPQuery(request.query)["n"] != nil && lastQuery == request.query
+        let queryHash = ByteString(request.query).hashValue
+        let isRetry = HTTPQuery(request.query)["n"] != nil && lastQueryHash == queryHash
         guard receiver == nil, !isRetry else {
             exchange.respond(Self.unknown)
             return end()
         }
         spentStream.take()?.perform { $0.stream.close() }
-        (receiver, responseUnits, lastQuery) = (exchange, 0, ByteString(request.query).slice)
+        (receiver, responseUnits, lastQueryHash) = (exchange, 0, queryHash)
         if exchange.isStreaming {
             let head = HTTPResponse(.ok, contentType: Self.contentType, headers: [.init("X-Accel-Buffering", "no")])
             exchange.perform { $0.beginStream(head.allowingAnyOrigin) }
@@ -73,7 +76,7 @@ final class FallbackSession: ClientTransport {
         }
         guard !isClosing else { return exchange.respond(Self.unknown) }
         if messages.isEmpty, output.isEmpty { write(frames: FallbackFrame.nothing[...]) }
-        inputBytes += messages.reduce(Self.bytesPerSend) { $0 + $1.count }
+        inputBytes += messages.reduce(Self.bytesPerSend) { $0 + $1.count + Self.bytesPerMessage }
         input.append((messages[...], exchange))
         heardClient()
     }
@@ -124,7 +127,15 @@ final class FallbackSession: ClientTransport {
             client?.writabilityChanged()
         }
         if isClosing, output.isEmpty { end() }
+        countMemory()
     }
+
+    private func countMemory() {
+        loop.heldInput.set(inputBytes, for: self, at: loop.now)
+        loop.heldOutput.set(output.count, for: self, at: loop.now)
+    }
+
+    func giveUp(_ kind: Holdings.Kind) { end() }
 
     private func sendOutput() {
         guard let exchange = receiver, !output.isEmpty else { return }
@@ -142,7 +153,7 @@ final class FallbackSession: ClientTransport {
     private func readInput() {
         while let client, client.acceptsInput, output.count < Self.fullOutputBytes, !input.isEmpty {
             if let message = input.updateFirst({ $0.messages.popFirst() }) {
-                inputBytes -= message.count
+                inputBytes -= message.count + Self.bytesPerMessage
                 client.receive(message, at: loop.now)
             } else {
                 inputBytes -= Self.bytesPerSend
@@ -171,7 +182,8 @@ final class FallbackSession: ClientTransport {
 
     func end() {
         guard !hasEnded else { return }
-        (hasEnded, isClosing, output) = (true, true, [])
+        (hasEnded, isClosing, output, inputBytes) = (true, true, [], 0)
+        countMemory()
         client.take()?.disconnected()
         for exchange in [receiver.take(), spentStream.take()].compactMap(\.self) {
             if exchange.isStreaming { exchange.perform { $0.endStream() } } else { exchange.respond(Self.unknown) }

@@ -16,6 +16,7 @@ final class Echo: WebSocketDelegate {
     func received(text: Bytes, at now: Instant) { connection.send(.text(text)) }
     func received(binary: Bytes) { connection.send(.binary(binary)) }
     func peerFellSilent() { connection.close(code: 1001, reason: "") }
+    func heldTooMuchInput() { connection.close(code: 1013, reason: "") }
     func shutDown() { connection.close(code: 1001, reason: "") }
     func received(pong: Bytes) {}
     func peerBrokeProtocol(_ error: WebSocketError) {}
@@ -36,9 +37,10 @@ let context = TransportContext(
         keepAliveTimeout: .seconds(30), heartbeat: .init(activity: .seconds(600), pong: .seconds(30))))
 let loop = try EventLoop(waker: Waker(), usesIOUring: true)
 let listener = try Socket.listening(on: SocketAddress(host: IPAddress(bytes: [127, 0, 0, 1]), port: 0))
-Acceptor(listener: listener, on: loop) { [loop, context] result in
+let accepted = { [loop, context] (result: Result<Socket, SystemError>) in
     guard let stream = try? TCPStream(socket: result.get(), on: loop) else { return }
     HTTPConnection(stream: stream, context: context, service: EchoService())
 }
+Acceptor(listener: listener, on: loop, onAccept: accepted)
 Descriptor.standardOutput.writeLine("\(listener.localAddress?.port ?? 0)")
 loop.run { .whenWoken }

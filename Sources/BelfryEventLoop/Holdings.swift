@@ -1,0 +1,70 @@
+import BelfryCore
+
+/// Something that keeps memory on a peer's behalf, for as long as the peer likes.
+package protocol Holder: AnyObject {
+    /// The budget is exceeded. Let go of the memory, and tell the peer if there is a way.
+    func giveUp(_ kind: Holdings.Kind)
+}
+
+/// Who on one loop holds how much of a budget. Only those who hold something are in it, so an idle connection costs nothing.
+package final class Holdings {
+    package enum Kind {
+        /// Received, and not yet acted on.
+        case input
+        /// Written, and not yet taken by the kernel.
+        case output
+    }
+
+    private struct Holding {
+        let holder: any Holder
+        var bytes = 0
+        /// When the peer last made progress, and how much was held then.
+        var progress: (time: Instant, bytes: Int)
+
+        /// A large upload that is moving weighs less than a smaller one that has stalled. A pause as short as a round trip
+        /// is no stall, so among those that move, size decides.
+        func burden(at now: Instant) -> Double { Double(bytes) * Double((now - progress.time).milliseconds + 100) }
+    }
+
+    /// Less than this is dribbling.
+    private static var minProgressBytes: Int { 16 << 10 }
+
+    let budget: MemoryBudget
+    private let kind: Kind
+    private var holdings: [ObjectIdentifier: Holding] = [:]
+    private var byteCount = 0
+
+    init(_ kind: Kind, budget: MemoryBudget) { (self.kind, self.budget) = (kind, budget) }
+
+    /// Replaces what the holder was known to hold. It is retained until that is zero.
+    package func set(_ bytes: Int, for holder: any Holder, at now: Instant) {
+        guard bytes > 0 || byteCount > 0 else { return }
+        let id = ObjectIdentifier(holder)
+        var holding = holdings[id] ?? Holding(holder: holder, progress: (now, bytes))
+        let growth = bytes - holding.bytes
+        guard growth != 0 else { return }
+        if growth < 0 || (kind == .input && bytes - holding.progress.bytes >= Self.minProgressBytes) {
+            holding.progress = (now, bytes)
+        }
+        holding.bytes = bytes
+        holdings[id] = bytes == 0 ? nil : holding
+        byteCount += growth
+        budget.add(growth)
+    }
+
+    /// While the budget is exceeded, brings this loop down to its share, starting with those who hold the most and
+    /// have stalled the longest. Returns how many had to give up.
+    func trim(at now: Instant) -> Int {
+        guard byteCount > 0, budget.isExceeded, case let share = budget.fairShareBytes, byteCount > share else {
+            return 0
+        }
+        var lightestFirst = holdings.values.sorted { $0.burden(at: now) < $1.burden(at: now) }
+        var count = 0
+        while byteCount > share, let holder = lightestFirst.popLast()?.holder {
+            holder.giveUp(kind)
+            set(0, for: holder, at: now)
+            count += 1
+        }
+        return count
+    }
+}

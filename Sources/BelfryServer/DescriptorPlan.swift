@@ -1,0 +1,15 @@
+/// How the process's descriptors are shared out, so that clients cannot starve the HTTP API, nor either the database.
+struct DescriptorPlan {
+    /// Past this many clients, new ones are turned away.
+    let maxClients: Int
+    /// At this many connections on the main port, those that are not clients make way for new ones.
+    let maxSockets: Int
+
+    init(limit: Int, workers: Int) {
+        // Half is for HTTP connections, and half for the admin port, files and outgoing requests.
+        let reserve = min(limit / 8, 512)
+        let alwaysOpen = 16 + 3 * workers
+        maxClients = limit - reserve - alwaysOpen
+        maxSockets = maxClients + reserve / 2
+    }
+}

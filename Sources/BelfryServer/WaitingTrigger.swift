@@ -1,0 +1,33 @@
+import BelfryCore
+import BelfryEventLoop
+import BelfryHTTP
+import BelfryTransport
+
+/// A trigger that the throttle holds back. It counts as input, even once its sender has hung up, so it may be refused.
+final class WaitingTrigger: Holder {
+    /// What it is charged beyond its body.
+    private static var overheadBytes: Int { 2048 }
+
+    private let connection: HTTPConnection
+    private var publish: (() -> Void)?
+
+    init(bodyBytes: Int, on connection: HTTPConnection, publish: @escaping () -> Void) {
+        (self.connection, self.publish) = (connection, publish)
+        hold(bodyBytes + Self.overheadBytes)
+    }
+
+    func proceed() {
+        hold(0)
+        publish.take()?()
+    }
+
+    func giveUp(_ kind: Holdings.Kind) {
+        publish = nil
+        connection.refuse(.tooMuchInput)
+    }
+
+    private func hold(_ bytes: Int) {
+        let loop = connection.stream.loop
+        loop.heldInput.set(bytes, for: self, at: loop.now)
+    }
+}

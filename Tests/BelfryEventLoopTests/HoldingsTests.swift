@@ -1,0 +1,67 @@
+import BelfryCore
+import Testing
+
+@testable import BelfryEventLoop
+
+private final class Peer: Holder {
+    var hasGivenUp = false
+
+    func giveUp(_ kind: Holdings.Kind) { hasGivenUp = true }
+}
+
+private func second(_ count: Int) -> Instant { .zero + .seconds(count) }
+
+private let megabyte = 1 << 20
+
+struct HoldingsTests {
+    private let budget = MemoryBudget(loopCount: 2)
+    private let one = Peer()
+    private let other = Peer()
+
+    init() { budget.setLimit(bytes: 16 * megabyte) }
+
+    /// Exceeds the budget, which leaves each loop a share of 6 MB.
+    private func fillOtherLoop() { budget.add(16 * megabyte) }
+
+    @Test("One loop may use the whole budget")
+    func wholeBudget() {
+        let holdings = Holdings(.input, budget: budget)
+        holdings.set(16 * megabyte, for: one, at: second(0))
+        #expect(holdings.trim(at: second(100)) == 0)
+        holdings.set(0, for: one, at: second(100))
+        #expect(budget.byteCount == 0)
+    }
+
+    @Test("A loop within its share does not pay for another's excess")
+    func share() {
+        let holdings = Holdings(.input, budget: budget)
+        holdings.set(6 * megabyte, for: one, at: second(0))
+        fillOtherLoop()
+        #expect(holdings.trim(at: second(100)) == 0)
+    }
+
+    @Test("A large upload that moves outlasts a small one that only dribbles")
+    func progress() {
+        let holdings = Holdings(.input, budget: budget)
+        for time in 0...20 {
+            holdings.set(4 * megabyte + time * 65_536, for: one, at: second(time))
+            holdings.set(megabyte + time, for: other, at: second(time))
+        }
+        fillOtherLoop()
+        #expect(holdings.trim(at: second(21)) == 1)
+        #expect((one.hasGivenUp, other.hasGivenUp) == (false, true))
+        #expect(budget.byteCount == 20 * megabyte + 20 * 65_536)
+    }
+
+    @Test("Output makes progress by being read, not by piling up")
+    func output() {
+        let holdings = Holdings(.output, budget: budget)
+        for time in 0...20 {
+            holdings.set(5 * megabyte - time, for: one, at: second(time))
+            holdings.set(megabyte + time * 65_536, for: other, at: second(time))
+        }
+        fillOtherLoop()
+        #expect(holdings.trim(at: second(21)) == 1)
+        #expect((one.hasGivenUp, other.hasGivenUp) == (false, true))
+    }
+}
