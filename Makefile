@@ -19,7 +19,7 @@ RUFF := $(VENV)/bin/ruff --config $(END_TO_END)/pyproject.toml
 # Only Debian's own build of node looks for Debian's modules by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix Web Tests/Web Benchmarks/*.js
 
-.PHONY: build build-bench bench bench-push run package install test test-unit test-web test-end-to-end conformance lint format clean build-packages
+.PHONY: build build-bench bench bench-push run package install test test-unit test-web test-end-to-end conformance soak fixtures lint format clean build-packages
 
 # SwiftPM and apt each hold a lock, so targets take turns.
 .NOTPARALLEL:
@@ -57,9 +57,21 @@ test-web:
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
 test-end-to-end: build build-bench $(VENV)/installed $(PROMTOOL)
-	@scripts/require-packages chromium git nginx openssl postgresql redis-server valgrind
+	@scripts/require-packages chromium faketime git nginx openssl postgresql redis-server valgrind
 	@scripts/require-packages binutils dpkg-dev fish mandoc systemd zsh
 	$(VENV)/bin/pytest $(END_TO_END) --numprocesses $(TEST_PROCESSES) --dist loadfile $(PYTEST_ARGS)
+
+# Half an hour of mixed churn. make soak MINUTES=10 ARGS=--soak-cluster
+MINUTES ?= 30
+soak: build $(VENV)/installed
+	@scripts/require-packages openssl postgresql redis-server
+	$(VENV)/bin/pytest $(END_TO_END)/test_soak.py --capture no --soak-minutes $(MINUTES) $(ARGS)
+
+# Keeps what this version stores, for every later one to open. make fixtures NAME=0.2.0
+fixtures: build $(VENV)/installed
+	@test -n "$(NAME)" || { echo "Give the fixtures a name: make fixtures NAME=0.2.0" >&2; exit 1; }
+	@scripts/require-packages openssl postgresql
+	cd $(END_TO_END) && $(CURDIR)/$(VENV)/bin/python -m stored.write "$(NAME)"
 
 # The Autobahn suite, against Belfry's WebSocket transport. It takes several minutes, so CI leaves it out.
 conformance: build-packages

@@ -22,6 +22,7 @@ struct MetricsPage {
         for (metric, value) in gauges.values { page.add(metric, value) }
         page.add(.deliveryDelay, gauges.delays)
         page.add(.residentBytes, Process.residentBytes)
+        page.add(.heapBytes, HeapTrimmer.allocatedBytes)
         page.add(.cpuTime, Process.cpuTime / .seconds(1))
         return HTTPResponse(.ok, contentType: "text/plain; version=0.0.4; charset=utf-8", body: page.text)
     }

@@ -28,6 +28,7 @@ package final class Server {
     private let webhooks: Webhooks
     /// In a cluster, histories and cached events are in Redis.
     private let savedState: SavedState?
+    private var trimmer = HeapTrimmer()
 
     private var node: Node { keeper.node }
     private var policy: Policy { keeper.policy }
@@ -85,6 +86,7 @@ package final class Server {
     package func tick() {
         node.directory.tick()
         keeper.tick()
+        trimmer.trimIfDue()
         if policy.apps.dialects.contains(.soketi) {
             let memory = MemoryUse.current
             node.memory.withLock { $0 = memory }

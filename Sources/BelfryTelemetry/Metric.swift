@@ -45,6 +45,7 @@ extension Metric {
     package static let deliveryDelay = Metric(
         "delivery_delay_seconds", .histogram, "From an event's acceptance until it is written to a client.")
     package static let residentBytes = Metric("process_resident_memory_bytes", .gauge, "Resident memory.")
+    package static let heapBytes = Metric("heap_bytes", .gauge, "Memory that is allocated and not yet freed.")
     package static let cpuTime = Metric(
         "process_cpu_seconds_total", .counter, "CPU time, in the process and in the kernel.")
     package static let sockets = Metric("open_sockets", .gauge, "Open connections on the main port.")

@@ -1,5 +1,6 @@
 // What Swift's Glibc module leaves out.
 #pragma once
+#include <malloc.h>
 #include <stddef.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

@@ -1,4 +1,5 @@
 """Most tests take `app`. Those that need settings or a process of their own take `belfry`.
+Tests of push take `instance`, or start a `service` with settings of their own.
 
 In a file marked `also_in_cluster`, each test runs again, spread over three nodes.
 """
@@ -14,8 +15,15 @@ from support.cluster import ClusterLauncher
 from support.credentials import Credentials
 from support.endpoint import Endpoint
 from support.postgres import database_url, postgres  # noqa: F401 (fixtures)
+from support.push.service import Service
+from support.push.world import Keys, World
 from support.redis import Redis, RedisCluster
 from support.server import Launcher
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak-minutes", type=float, default=0.1, help="how long the soak churns")
+    parser.addoption("--soak-cluster", action="store_true", help="soak a node of a cluster")
 
 
 def pytest_generate_tests(metafunc):
@@ -135,6 +143,31 @@ def device(app, monkeypatch):
             return device
 
         yield connect
+
+
+@pytest.fixture(scope="session")
+def push_keys(tmp_path_factory):
+    return Keys(tmp_path_factory.mktemp("push-keys"))
+
+
+@pytest.fixture
+def world(push_keys, tmp_path, monkeypatch):
+    """Stand-ins for the push gateways. A request that breaks their rules fails the test."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    with World(push_keys, tmp_path) as world:
+        yield world
+
+
+@pytest.fixture
+def service(world, belfry):
+    """A push service that has yet to start."""
+    return Service(belfry, world)
+
+
+@pytest.fixture
+def instance(service):
+    """A Beams instance with the usual settings."""
+    return service.start()
 
 
 @pytest.fixture(scope="module")

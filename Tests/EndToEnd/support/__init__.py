@@ -7,7 +7,9 @@ pytest.register_assert_rewrite(
     "support.client",
     "support.fallback",
     "support.http",
+    "support.isolation",
     "support.push",
     "support.server",
+    "support.soak",
     "support.websocket",
 )

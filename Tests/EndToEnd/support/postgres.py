@@ -35,10 +35,14 @@ class Postgres:
         return answer
 
 
-def number(url, query):
+def ask(url, query):
     """For what Belfry does not announce."""
     command = ["psql", "--no-psqlrc", "--tuples-only", "--command", query, url]
-    return int(subprocess.run(command, check=True, capture_output=True).stdout)
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def number(url, query):
+    return int(ask(url, query))
 
 
 def wait_for_beats(url, count):
@@ -48,11 +52,17 @@ def wait_for_beats(url, count):
     wait_until(lambda: number(url, beats) >= later)
 
 
-@pytest.fixture(scope="session")
-def postgres():
+@contextlib.contextmanager
+def running():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([SCRIPT], text=True, **pipes) as script:
         yield Postgres(script)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running() as server:
+        yield server
 
 
 @pytest.fixture

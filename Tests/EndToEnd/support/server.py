@@ -1,6 +1,7 @@
 """Belfry as a child process."""
 
 import contextlib
+import copy
 import json
 import os
 import pty
@@ -86,6 +87,16 @@ class Server:
     def hang_up(self):
         while self._streams:
             self._streams.pop().close()
+
+    @contextlib.contextmanager
+    def borrowed(self):
+        """The same server, whose connections are closed and forgotten when the block ends."""
+        view = copy.copy(self)
+        view._streams = []
+        try:
+            yield view
+        finally:
+            view.hang_up()
 
     def pick_node(self):
         """A `Balancer` has a choice."""

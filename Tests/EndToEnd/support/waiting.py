@@ -4,10 +4,10 @@ import time
 PATIENCE = 15
 
 
-def wait_until(condition):
+def wait_until(condition, patience=PATIENCE, interval=0.005):
     """Polls for something that Belfry does not announce."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError("the condition never held")
-        time.sleep(0.005)
+        time.sleep(interval)

@@ -27,7 +27,7 @@ class Push:
 class Gateway:
     """A request that breaks the gateway's rules gets 400, and fails the test when that ends."""
 
-    def __init__(self, tls, protocol=HTTP2):
+    def __init__(self, tls, protocol=HTTP2, port=0):
         self.connections = []
         self.attempts = []
         self.accepted = []
@@ -41,7 +41,7 @@ class Gateway:
         self._loop = asyncio.new_event_loop()
         self._loop.set_exception_handler(self._note_violation)
         context = tls(protocol.alpn)
-        listening = self._loop.create_server(self.connect, "127.0.0.1", 0, ssl=context)
+        listening = self._loop.create_server(self.connect, "127.0.0.1", port, ssl=context)
         self._server = self._loop.run_until_complete(listening)
         self.port = self._server.sockets[0].getsockname()[1]
         self.url = f"https://127.0.0.1:{self.port}"
@@ -80,6 +80,15 @@ class Gateway:
 
     def attempts_for(self, token):
         return [push for push in self.attempts if push.token == token]
+
+    def forget(self, token):
+        """Keeps the records short in a long run."""
+
+        def drop():
+            self.attempts = [push for push in self.attempts if push.token != token]
+            self.accepted = [push for push in self.accepted if push.token != token]
+
+        self._perform(drop)
 
     def stall(self, which=lambda push: True):
         """Leaves such pushes without an answer, until `resume`."""

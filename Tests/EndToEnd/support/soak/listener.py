@@ -1,0 +1,33 @@
+"""A backend that keeps its picture of who is present from webhooks alone."""
+
+ARRIVALS = {
+    "channel_occupied": "channel_vacated",
+    "member_added": "member_removed",
+    "user_online": "user_offline",
+}
+
+
+class Listener:
+    def __init__(self, endpoint):
+        self.present = set()
+        # The data of client events that have been sent, and not yet heard of.
+        self.awaited = set()
+        self._endpoint = endpoint
+
+    def catch_up(self):
+        self._endpoint.attempts.clear()
+        while self._endpoint.accepted:
+            for event in self._endpoint.accepted.pop(0).events:
+                self._hear(event)
+
+    def _hear(self, event):
+        name, subject = event["name"], (event["channel"], event.get("user_id"))
+        if name in ARRIVALS:
+            assert (ARRIVALS[name], subject) not in self.present, f"told twice: {event}"
+            self.present.add((ARRIVALS[name], subject))
+        elif name in ARRIVALS.values():
+            assert (name, subject) in self.present, f"left without arriving: {event}"
+            self.present.remove((name, subject))
+        elif name == "client_event":
+            assert event["data"] in self.awaited, f"told twice, or invented: {event}"
+            self.awaited.remove(event["data"])

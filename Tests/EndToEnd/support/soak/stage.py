@@ -1,0 +1,122 @@
+"""A Belfry with every feature on, and all that it talks to."""
+
+import contextlib
+import itertools
+import threading
+import time
+
+from support import http
+from support.admin import Admin
+from support.app import App
+from support.credentials import Credentials
+from support.push.instance import Instance
+from support.soak.listener import Listener
+from support.waiting import wait_until
+
+# Short enough for what it bounds to come and go many times in a run.
+LIFETIME_SECONDS = 5
+
+
+class Backend(App):
+    """An app whose requests go over a connection that is kept, as those of an SDK do."""
+
+    def __init__(self, scene, credentials):
+        super().__init__(scene.server, credentials, tls=scene.stage.tls)
+        self._scene = scene
+
+    def exchange(self, data):
+        return http.exchange(self._scene.line, data)
+
+
+class Stage:
+    def __init__(self, service, endpoints, **settings):
+        self.service, self.world = service, service.world
+        self.tls = self.world.keys.authority.client_context()
+        self.flaky, self.broken, self.sink = endpoints(), endpoints(), endpoints()
+        self.listener = Listener(self.flaky)
+        self.deadline = 0
+        self.has_failed = threading.Event()
+        self._numbers = itertools.count()
+        self.app_settings = {
+            "client_events": True,
+            "max_client_events_per_second": 1000,
+            "cache_seconds": LIFETIME_SECONDS,
+            "history_seconds": LIFETIME_SECONDS,
+        }
+        webhooks = [
+            {"url": self.flaky.url, "batch": True},
+            {"url": self.broken.url, "batch": True, "events": ["cache_miss"]},
+        ]
+        service.start(
+            app=self.app_settings | {"webhooks": webhooks},
+            webhooks=[{"url": self.sink.url, "secret": "for-push-webhooks"}],
+            server={
+                "workers": 4,
+                "activity_timeout": 2,
+                "max_backlog_bytes": 2 << 20,
+                "webhook_leave_seconds": 0.5,
+                "webhook_retry_seconds": 30,
+                **settings,
+            },
+        )
+        self.server = service.server
+        self.server.hang_up()
+        self.admin_token = Admin(self.server).token
+        wait_until(self._is_ready)
+        with self.scene() as scene:
+            self.counting = scene.admin.create(subscription_count=True).credentials
+
+    def name(self):
+        """One that has not been used before."""
+        return f"n{next(self._numbers)}"
+
+    @property
+    def seconds_left(self):
+        return 0 if self.has_failed.is_set() else max(0, self.deadline - time.monotonic())
+
+    def beats(self, per_second):
+        """Yields at this pace, at least once and until the time is up. Lost time is not made up."""
+        while True:
+            due = time.monotonic() + 1 / per_second
+            yield
+            self.has_failed.wait(min(due - time.monotonic(), self.seconds_left))
+            if not self.seconds_left:
+                return
+
+    @contextlib.contextmanager
+    def scene(self, line=None):
+        """Connections that are left open at its end are dropped without a word."""
+        with self.server.borrowed() as server:
+            yield Scene(self, server, line)
+
+    def metrics(self):
+        with self.scene() as scene:
+            return scene.admin.metrics()
+
+    def _is_ready(self):
+        with self.scene() as scene:
+            return scene.app.exchange(http.request("GET", "/ready")).status == 200
+
+
+class Scene:
+    """The stage as one run of a story sees it."""
+
+    def __init__(self, stage, server, line):
+        self.stage, self.server, self.name = stage, server, stage.name
+        self._line = line
+        self.app = self.backend(Credentials.numbered(1))
+        self.admin = Admin(server, stage.admin_token)
+
+    @property
+    def line(self):
+        """The backends' connection."""
+        self._line = self._line or self.app.dial()
+        return self._line
+
+    def backend(self, credentials):
+        return Backend(self, credentials)
+
+    def instance(self, app=None, settings=None):
+        instance = Instance(self.stage.world, settings or self.stage.world.push_settings())
+        instance.reach_through(app or self.app)
+        return instance

@@ -1,0 +1,105 @@
+"""What a soak measures, and how much each measure may grow."""
+
+import contextlib
+import sqlite3
+from pathlib import Path
+from statistics import median
+
+from support import postgres
+from support.waiting import wait_until
+
+KIB = 1 << 10
+
+# By how much a later reading may exceed an earlier one. None depends on the length of the run, so
+# a longer run finds a smaller leak.
+ALLOWANCES = {
+    # What the server has allocated, less SQLite's cache, which fills as the file grows.
+    "heap_kib": 1.5 * KIB,
+    # That, and what malloc cannot give back: the rest of each page that is partly in use.
+    "resident_kib": 8 * KIB,
+    # Idle connections to endpoints and gateways are kept for the next request.
+    "descriptors": 16,
+    # libcurl and io_uring start helpers, which end when they are idle.
+    "threads": 2,
+    # Both leave out the records of publishes, which are kept for days.
+    "database_kib": 4 * KIB,
+    "database_rows": 300,
+    "redis_kib": 1 * KIB,
+    "redis_keys": 50,
+}
+
+PUBLISH_TABLES = {"publishes", "tallies", "marks"}
+KIB_FOR_EACH_PUBLISH = 1
+MAX_SQLITE_CACHE_KIB = 2000
+
+
+class Vitals:
+    def __init__(self, stage, redis=None, database_url=None):
+        self._stage, self._redis, self._database_url = stage, redis, database_url
+        self._process = Path(f"/proc/{stage.server.process.pid}")
+
+    def read_afresh(self):
+        """The server measures its heap, and gives memory back, every few seconds."""
+        stale = self._stage.metrics()["belfry_heap_bytes"]
+        wait_until(
+            lambda: self._stage.metrics()["belfry_heap_bytes"] != stale, patience=60, interval=0.1
+        )
+        return self.read()
+
+    def read(self):
+        metrics = self._stage.metrics()
+        size, rows = self._read_postgres() if self._database_url else self._read_sqlite()
+        cache_kib = 0 if self._database_url else min(size / KIB, MAX_SQLITE_CACHE_KIB)
+        vitals = {
+            "heap_kib": metrics["belfry_heap_bytes"] / KIB - cache_kib,
+            "resident_kib": metrics["belfry_process_resident_memory_bytes"] / KIB,
+            "descriptors": len(list((self._process / "fd").iterdir())),
+            "threads": len(list((self._process / "task").iterdir())),
+            "database_kib": size / KIB - KIB_FOR_EACH_PUBLISH * rows["publishes"],
+            "database_rows": sum(rows[table] for table in rows.keys() - PUBLISH_TABLES),
+        }
+        if self._redis:
+            used = self._redis.call("INFO", "memory").split("used_memory:")[1].split()[0]
+            vitals |= {"redis_kib": int(used) / KIB, "redis_keys": self._redis.call("DBSIZE")}
+        return {name: round(value) for name, value in vitals.items()}
+
+    def _read_sqlite(self):
+        address = f"{self._stage.service.database.as_uri()}?mode=ro"
+        with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+
+            def column(query):
+                return [value for (value,) in database.execute(query)]
+
+            tables = column("SELECT name FROM sqlite_schema WHERE type = 'table'")
+            [size] = column(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            )
+            return size, {table: column(f"SELECT count(*) FROM {table}")[0] for table in tables}
+
+    def _read_postgres(self):
+        def column(query):
+            return postgres.ask(self._database_url, query).split()
+
+        ours = "FROM pg_tables WHERE schemaname = current_schema"
+        tables = column(f"SELECT tablename {ours}")
+        counts = [f"SELECT count(*) FROM {table}" for table in tables]
+        total = f"SELECT sum(pg_total_relation_size(tablename::text))::bigint {ours}"
+        size, *counts = column("SELECT unnest(ARRAY[(" + "), (".join([total, *counts]) + ")])")
+        return int(size), dict(zip(tables, map(int, counts), strict=True))
+
+
+def typical(readings):
+    return {name: round(median(reading[name] for reading in readings)) for name in readings[0]}
+
+
+def excess(earlier, later):
+    """The measures that have grown by more than they may."""
+    return {
+        name: f"from {earlier[name]} to {later[name]}"
+        for name in earlier
+        if later[name] - earlier[name] > ALLOWANCES[name]
+    }
+
+
+def row(label, values):
+    return f"{label:<16}" + "".join(f"{value:>15}" for value in values)
