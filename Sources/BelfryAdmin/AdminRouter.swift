@@ -19,6 +19,7 @@ final class AdminRouter: HTTPService {
         .init("Cache-Control", "no-store"), .init("X-Content-Type-Options", "nosniff"),
     ]
 
+    let strangers = Strangers()
     private let host: any AdminHost
     private let token: ByteString
     private let runOnOwner: @Sendable (@escaping @Sendable () -> Void) -> Void
@@ -42,7 +43,7 @@ final class AdminRouter: HTTPService {
         let path = request.segments
         let open = OpenRoutes(host: host)
         if let response = try open.response(to: request) { return connection.respond(response) }
-        guard admits(request, from: connection.peerAddress) else {
+        guard host.settings.admitsToAdmin(request, from: connection.peerAddress) else {
             if let response = open.healthCheck(for: request) { return connection.respond(response) }
             throw HTTPError(.forbidden, "This address is not in admin_networks. Only /metrics is open to it.")
         }
@@ -58,25 +59,10 @@ final class AdminRouter: HTTPService {
                 .unauthorized, "Send the admin token, as \"Authorization: Bearer TOKEN\".",
                 headers: [.init("WWW-Authenticate", "Bearer")])
         }
+        strangers.remove(connection.stream)
         do { try route(request, path: Array(path.dropFirst()), on: connection) } catch {
             throw error as? HTTPError ?? HTTPError(.badRequest, "\(error)")
         }
-    }
-
-    /// A proxy on an allowed address may be passing on anyone's request, so it must be trusted, and say whose.
-    private func admits(_ request: HTTPRequest, from peer: IPAddress?) -> Bool {
-        let (settings, headers) = (host.settings, request.headers)
-        guard !settings.adminNetworks.isEmpty else { return true }
-        guard var client = peer else { return false }
-        let proxyHeaders: [StaticString] = [
-            "x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-real-ip", "forwarded", "via",
-        ]
-        if proxyHeaders.contains(where: { headers[$0] != nil }) {
-            let proxies = TrustedProxies(settings.trustedProxies)
-            guard proxies.contains(client), headers["x-forwarded-for"] != nil else { return false }
-            client = proxies.client(behind: client, headers: headers)
-        }
-        return settings.adminNetworks.contains { $0.contains(client) }
     }
 
     private func route(_ request: HTTPRequest, path: [ByteSlice], on connection: HTTPConnection) throws {

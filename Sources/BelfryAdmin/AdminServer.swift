@@ -6,7 +6,6 @@ import BelfryWebSocket
 
 /// The admin port. It has a thread of its own, so it takes nothing from the workers, and answers when they are overloaded.
 package final class AdminServer {
-    private static var maxConnections: Int { 128 }
     private static var tickInterval: Duration { .milliseconds(100) }
 
     private let loop: EventLoop
@@ -17,7 +16,6 @@ package final class AdminServer {
             maxHeaderBytes: 32 << 10, maxBodyBytes: 2 << 20, maxMessageBytes: 0, requestTimeout: .seconds(10),
             keepAliveTimeout: .seconds(60),
             heartbeat: Heartbeat.Timeouts(activity: .zero, pong: .zero)))
-    private var connectionCount = 0
 
     /// Whatever can fail happens on the calling thread, which then hands the loop over.
     package static func start(on listeners: [Socket], token: ByteString, about: About, host: any AdminHost)
@@ -39,7 +37,6 @@ package final class AdminServer {
     }
 
     private func run(_ listeners: [Socket]) {
-        loop.onStreamClosed = { _ in self.connectionCount -= 1 }
         let acceptors = listeners.map { Acceptor(listener: $0, on: loop, onAccept: accepted) }
         var due: [@Sendable () -> Void] = []
         tick()
@@ -53,11 +50,9 @@ package final class AdminServer {
     }
 
     private func accepted(_ result: Result<Socket, SystemError>) {
-        guard case .success(let socket) = result else { return }
-        guard let stream = try? TCPStream(socket: socket, on: loop) else { return }
-        connectionCount += 1
-        guard connectionCount <= Self.maxConnections else { return stream.close() }
+        guard case .success(let socket) = result, let stream = try? TCPStream(socket: socket, on: loop) else { return }
         HTTPConnection(stream: stream, context: transport, service: router)
+        router.strangers.add(stream)
     }
 
     private func tick() {

@@ -5,14 +5,6 @@ import BelfryJSON
 import BelfrySystem
 import BelfryTelemetry
 
-/// What does not change while the process runs.
-package struct About: Sendable {
-    let version: String
-    let address: SocketAddress?
-
-    package init(version: String, address: SocketAddress?) { (self.version, self.address) = (version, address) }
-}
-
 /// The last few minutes, second by second, so that the console's charts are full when it opens.
 final class Overview {
     private struct Totals {

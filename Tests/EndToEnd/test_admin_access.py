@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 import pytest
 
+from support import http
 from support.admin import Admin
 from support.commands import failed, succeeded
 from support.credentials import Credentials
@@ -117,3 +118,14 @@ def test_a_chosen_port_that_is_taken_stops_the_start(belfry):
     with socket.create_server(("127.0.0.1", 0)) as occupant:
         result = belfry.run("--port", "0", "--admin-port", str(occupant.getsockname()[1]))
     assert "admin port: cannot listen" in failed(result)
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /met", b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n"])
+def test_connections_without_the_token_cannot_lock_the_operator_out(admin, sent):
+    kept = admin.dial()
+    http.exchange(kept, admin.request("GET", "/api/apps")).json()
+    strangers = [admin.dial(preamble=sent) for _ in range(300)]
+    assert list(admin.apps()) == ["1"]
+    assert admin.metrics()
+    http.exchange(kept, admin.request("GET", "/api/apps")).json()
+    strangers[0].read_to_end()

@@ -1,0 +1,9 @@
+import BelfrySystem
+
+/// What does not change while the process runs.
+package struct About: Sendable {
+    let version: String
+    let address: SocketAddress?
+
+    package init(version: String, address: SocketAddress?) { (self.version, self.address) = (version, address) }
+}

@@ -1,0 +1,21 @@
+import BelfryConfiguration
+import BelfryCore
+import BelfryHTTP
+
+extension ServerSettings {
+    /// A proxy on an allowed address may be passing on anyone's request, so it must be trusted, and say whose.
+    func admitsToAdmin(_ request: HTTPRequest, from peer: IPAddress?) -> Bool {
+        let headers = request.headers
+        guard !adminNetworks.isEmpty else { return true }
+        guard var client = peer else { return false }
+        let proxyHeaders: [StaticString] = [
+            "x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-real-ip", "forwarded", "via",
+        ]
+        if proxyHeaders.contains(where: { headers[$0] != nil }) {
+            let proxies = TrustedProxies(trustedProxies)
+            guard proxies.contains(client), headers["x-forwarded-for"] != nil else { return false }
+            client = proxies.client(behind: client, headers: headers)
+        }
+        return adminNetworks.contains { $0.contains(client) }
+    }
+}
