@@ -69,7 +69,7 @@ private struct Listener: Sendable {
 
         var (eventCount, hasConnected) = (0, false)
         for try await update in updates {
-            if let entry = Entry(update) { try printResult(printsJSON ? entry.json : entry.text) }
+            if let line = ListenLine(update) { try printResult(printsJSON ? line.json : line.text) }
             switch update {
             case .event:
                 eventCount += 1

@@ -4,7 +4,7 @@ import BelfryJSON
 import BelfrySystem
 
 /// One line of what `listen` prints.
-struct Entry {
+struct ListenLine {
     private let time = WallClock.timestamp(unixMilliseconds: WallClock.unixMilliseconds)
     private let type: String
     private let channel: String
