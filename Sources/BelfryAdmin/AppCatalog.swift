@@ -53,6 +53,12 @@ package struct AppCatalog: Sendable {
         return Set(all.compactMap(\.push?.instanceID))
     }
 
+    package func row(for app: AppDefinition) -> AppTable.Row {
+        let earlier = stored.first { $0.id == app.settings.id }
+        return AppTable.Row(
+            id: app.settings.id, definition: app.json, incarnation: earlier?.incarnation ?? .random(in: 1..<1 << 30))
+    }
+
     /// An app that is there already keeps its place.
     package func stored(with row: AppTable.Row) -> [AppTable.Row] {
         stored.contains { $0.id == row.id } ? stored.map { $0.id == row.id ? row : $0 } : stored + [row]
@@ -76,11 +82,10 @@ package struct AppCatalog: Sendable {
         var entry = Entry(id: row.id, definition: row.definition)
         do {
             var settings = try AppDefinition(json: row.definition).settings
+            settings.incarnation = row.incarnation
             // A backup holds a copy of the generated app.
-            if configured.contains(where: { ($0.id, $0.key, $0.secret) == (settings.id, settings.key, settings.secret) }
-            ) {
-                return
-            }
+            let credentials = (settings.id, settings.key, settings.secret)
+            if configured.contains(where: { ($0.id, $0.key, $0.secret) == credentials }) { return }
             if let taken = Self.uniqueNames(of: settings).first(where: takenNames.contains) {
                 entry.problem = "another app has the same \(taken[0])"
                 if taken[0] != "id" { withheld.append(settings) }

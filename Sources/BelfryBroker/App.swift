@@ -15,6 +15,8 @@ package final class App: Sendable {
     }
 
     package let settings: AppSettings
+    /// Channels, histories and cached events belong to this name, so an app that takes another's id inherits none.
+    package let fullName: ByteString
     package let credentials: Credentials
     package let origins: OriginPolicy
     package let counters: Counters
@@ -22,7 +24,10 @@ package final class App: Sendable {
     private let identity: Identity
 
     package init(_ settings: AppSettings, replacing earlier: App? = nil) {
-        (self.settings, identity) = (settings, earlier?.identity ?? Identity())
+        let suffix = settings.incarnation == 0 ? "" : "#\(settings.incarnation)"
+        let fullName = ByteString("\(settings.id)/\(settings.key)" + suffix)
+        (self.settings, self.fullName) = (settings, fullName)
+        identity = earlier.flatMap { $0.fullName == fullName ? $0.identity : nil } ?? Identity()
         counters = earlier?.counters ?? Counters()
         credentials = Credentials(key: settings.key, secret: settings.secret, previousSecret: settings.previousSecret)
         origins = OriginPolicy(allowing: settings.allowedOrigins)

@@ -50,7 +50,7 @@ extension Coordinator {
 
     func occupiedChannels(of app: App, prefix: ByteSlice, completion: @escaping Completion<[ChannelName: ChannelInfo]>)
     {
-        let operation = RedisCommand("channels").adding(SharedName.space(of: app), prefix.prefix(256))
+        let operation = RedisCommand("channels").adding(app.fullName.slice, prefix.prefix(256))
         gather(buckets) { bucket, done in
             bucket.call({ _ in operation }, completion: done)
         } completion: { result in

@@ -12,18 +12,15 @@ struct SharedName: Hashable {
 
     let text: ByteString
 
-    init(_ channel: ChannelName, in app: App) { text = ByteString(Self.space(of: app) + [Self.slash] + channel.bytes) }
+    init(_ channel: ChannelName, in app: App) { text = ByteString(app.fullName.slice + [Self.slash] + channel.bytes) }
     init(text: ByteSlice) { self.text = ByteString(text) }
-
-    /// With the key, so that a new app that takes an old one's id inherits nothing.
-    static func space(of app: App) -> ByteSlice { app.settings.id.slice + [slash] + app.settings.key.bytes }
 
     /// Nil when this node has no such app.
     func resolve(in apps: AppRegistry) -> (app: App, channel: ChannelName)? {
         var rest = text.slice
         guard let app = apps.app(id: rest.take(until: Self.slash)),
-            rest.take(until: Self.slash).equals(app.settings.key.slice),
-            let channel = ChannelName(stored: rest)
+            text.bytes.starts(with: app.fullName.bytes + [Self.slash]),
+            let channel = ChannelName(stored: text.slice.dropFirst(app.fullName.bytes.count + 1))
         else { return nil }
         return (app, channel)
     }

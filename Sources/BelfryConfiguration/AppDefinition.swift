@@ -42,7 +42,7 @@ package struct AppDefinition: Sendable {
 
     /// Those in a database, whether or not a server is using it.
     static func stored(at location: Storage.Location) throws(ConfigurationError) -> [AppDefinition] {
-        do { return try Storage.apps(at: location).compactMap { try? AppDefinition(json: $0.definition) } } catch {
+        do { return try Storage.appDefinitions(at: location).compactMap { try? AppDefinition(json: $0) } } catch {
             throw ConfigurationError(error.description)
         }
     }

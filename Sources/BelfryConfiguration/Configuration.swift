@@ -54,6 +54,7 @@ package struct Configuration: Equatable, Sendable {
                 "app \(app.settings.id) has push, which in a cluster needs database_url: a device would be known only to the node on which it registered"
             )
         }
+        if boundHost == nil, let obstacle = DataFolder(server).obstacle { obstacles.append(obstacle) }
         if createsApp, let obstacle = obstacles.first { throw ConfigurationError(obstacle) }
 
         // Last of all, so that a start that is refused leaves nothing behind. Nodes that share a database would each
@@ -68,13 +69,13 @@ package struct Configuration: Equatable, Sendable {
                 warnings.append(
                     "the app is a generated one, which other nodes of the cluster know only if you configure it there")
             }
-        } else if variablesApp == nil, imported.apps.isEmpty {
+        } else if variablesApp == nil, imported.apps.isEmpty, !(declared.isEmpty && GeneratedApp.isDue(in: server)) {
             warnings += variables.appNames.map {
                 "ignoring \($0): BELFRY_APP_ID, BELFRY_APP_KEY and BELFRY_APP_SECRET must say which app it is for"
             }
         }
         (apps, appOrigins) = (try declared.checked(), declared.map(\.origins))
-        warnings += apps.flatMap(unreachableLimits)
+        warnings += apps.flatMap(unreachableLimits) + SharedSecret.all(in: apps).map(\.description)
     }
 
     /// Where a setting came from makes no difference.

@@ -32,6 +32,11 @@ package struct GeneratedApp: Equatable, Sendable {
         }
     }
 
+    /// Whether a start without any app would create one.
+    static func isDue(in server: ServerSettings) -> Bool {
+        server.databaseURL == nil && (try? AppDefinition.stored(at: server.database))?.isEmpty == true
+    }
+
     private static func read(_ path: String) throws(ConfigurationError) -> Bytes? {
         do {
             return try Files.read(path)

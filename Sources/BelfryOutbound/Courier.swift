@@ -130,6 +130,7 @@ package final class Courier: Sendable {
         }
         outbox.commit(with: [], at: .now)
         outbox.leave()
+        outbox.storage.settle()
         outbox.report()
         stopped.ring()
     }

@@ -71,7 +71,7 @@ final class PolicyKeeper: Sendable {
     private func catchUp(_ revisions: inout Revisions) throws {
         // The revision first: if the rows are newer still, that costs only another look.
         let (revision, rows) = try courier.perform { (try $0.storage.apps.revision(), try $0.storage.apps.all()) }
-        if !rows.elementsEqual(policy.catalog.stored, by: ==) { try apply(policy.storing(rows)) }
+        if rows != policy.catalog.stored { try apply(policy.storing(rows)) }
         revisions.served = revision
     }
 
@@ -143,8 +143,7 @@ extension PolicyKeeper: AdminHost {
                 .conflict, "In a cluster, apps at run time need database_url, or only this node would know them.")
         }
         let id = try change { old, revision in
-            let app = try makeApp(old.catalog)
-            let row = (id: app.settings.id, definition: app.json)
+            let row = old.catalog.row(for: try makeApp(old.catalog))
             try old.catalog.checkBeforeStoring(row)
             let new = try old.storing(old.catalog.stored(with: row))
             try writeApps(ifStillAt: revision) { try $0.save(row) }
@@ -152,6 +151,9 @@ extension PolicyKeeper: AdminHost {
             return row.id
         }
         node.log.info("saved an app", ["app": id])
+        for shared in SharedSecret.all(in: catalog.entries.compactMap(\.settings)) where shared.apps.contains(id) {
+            node.log.warning("check the settings", ["problem": shared])
+        }
         return id
     }
 

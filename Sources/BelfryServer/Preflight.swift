@@ -17,7 +17,7 @@ package struct Preflight {
 
     package init(_ configuration: Configuration) {
         let (server, apps) = (configuration.server, configuration.apps)
-        let stored = Result { try Storage.apps(at: server.database) }
+        let stored = Result { try Storage.appDefinitions(at: server.database) }
         let number = apps.isEmpty ? (try? stored.get().count) ?? 0 : apps.count
         let isLocal = server.databaseURL == nil
         let count =

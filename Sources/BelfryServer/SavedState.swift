@@ -1,16 +1,17 @@
 import BelfryBroker
+import BelfryConfiguration
 import BelfryCore
 import BelfryLogging
 import BelfrySystem
 
 /// The file in which one process leaves its histories and cached events to the next.
 struct SavedState {
-    private let folder: String
+    private let folder: DataFolder
     private let log: Logger
 
-    private var path: String { folder + "/channels.jsonl" }
+    private var path: String { folder.snapshotPath }
 
-    init(folder: String, log: Logger) { (self.folder, self.log) = (folder, log) }
+    init(folder: DataFolder, log: Logger) { (self.folder, self.log) = (folder, log) }
 
     /// The file is gone before anything in it is used. Otherwise a crash could bring it back, and with it offsets that
     /// have since been given to other events.
@@ -19,7 +20,7 @@ struct SavedState {
         do {
             let text = try Files.read(path, maxBytes: .max)
             snapshot = Result { () throws(Snapshot.Problem) in try Snapshot(parsing: text) }
-            if case .failure(.newerVersion) = snapshot {} else { try Files.removeForGood(path, from: folder) }
+            if case .failure(.newerVersion) = snapshot {} else { try Files.removeForGood(path, from: folder.path) }
         } catch {
             guard error.isNotFound || error.isNotAFolder else {
                 throw StartupError(
@@ -33,15 +34,13 @@ struct SavedState {
         case .failure(.damaged):
             log.warning("discarded damaged histories and cached events", ["path": path])
         case .failure(.newerVersion(let version)):
-            throw StartupError(
-                description:
-                    "a newer Belfry wrote \(path) (version \(version)); upgrade, or remove it to start without history")
+            throw StartupError(description: folder.refusal(ofSnapshotVersion: version))
         }
     }
 
     /// A file that appears while this process serves knows nothing of this process's events. The next must not trust it.
     func discardIfStale() {
-        guard (try? Files.removeForGood(path, from: folder)) != nil else { return }
+        guard (try? Files.removeForGood(path, from: folder.path)) != nil else { return }
         log.warning("discarded histories that another process saved while this one was serving", ["path": path])
     }
 
@@ -50,7 +49,7 @@ struct SavedState {
         let text = Snapshot.text(of: directory, apps: apps, now: .now, unixMilliseconds: WallClock.unixMilliseconds)
         guard let text else { return }
         do {
-            try Files.createPrivateFolder(folder)
+            try Files.createPrivateFolder(folder.path)
             try Files.createPrivateFile(path, contents: text, replacing: true)
         } catch {
             log.error("cannot save histories and cached events", ["path": path, "error": error])

@@ -66,7 +66,7 @@ package final class Server {
         if case .memory(let problem) = adminToken.source {
             log.warning("the admin token will not outlive this process", ["problem": problem])
         }
-        savedState = node.cluster != nil ? nil : SavedState(folder: settings.dataDirectory, log: log)
+        savedState = node.cluster != nil ? nil : SavedState(folder: DataFolder(settings), log: log)
         try savedState?.consume(into: node.directory, apps: policy.apps)
         do {
             try node.cluster?.start(rules: policy.clusterRules)

@@ -7,9 +7,7 @@ package enum Backup {
 
     /// Replaces no file but an earlier backup. The app, if any, is stored in the copy alone.
     package static func write(of folder: String, adding app: AppTable.Row?, to path: String) throws {
-        guard app != nil || Storage.exists(in: folder) else {
-            throw StorageError("\(folder) has no database and no generated app")
-        }
+        try Storage.checkSource(folder: folder, adding: app)
         let name = path.split(separator: "/").last ?? ""
         let parent = path.dropLast(name.count) + "."
         let reserved = ["", "-wal", "-shm", "-journal"].map { Storage.fileName + $0 }
@@ -23,7 +21,7 @@ package enum Backup {
 
         let draft = try Draft(of: path)
         if Storage.exists(in: folder) {
-            try SQLiteConnection(path: Storage.path(in: folder), isReadOnly: true)
+            try SQLiteConnection(path: Storage.path(in: folder), access: .read)
                 .execute("VACUUM INTO ?", SQLiteConnection.literal(draft.path))
         }
         try complete(SQLiteConnection(path: draft.path), adding: app)
@@ -45,7 +43,7 @@ package enum Backup {
     }
 
     private static func isBackup(_ path: String) -> Bool {
-        (try? isMarked(SQLiteConnection(path: path, isReadOnly: true))) == true
+        (try? isMarked(SQLiteConnection(path: path, access: .read))) == true
     }
 
     private static func isMarked(_ connection: SQLiteConnection) throws(StorageError) -> Bool {

@@ -1,28 +1,49 @@
+import BelfryCore
+import BelfrySystem
 import CBelfrySQLite
 
 /// An open database file, for one thread at a time.
 final class SQLiteConnection: SQLConnection {
+    enum Access {
+        case write
+        /// This may leave a log and its index beside the file.
+        case read
+        /// This touches nothing, but may miss what a server writes meanwhile.
+        case peek
+    }
+
     let dialect = Dialect.sqlite
     private let handle: OpaquePointer
     /// Statements are literals, so there is a fixed number of them.
     private var statements: [String: SQLiteStatement] = [:]
 
     /// The file must exist.
-    init(path: String, isReadOnly: Bool = false) throws(StorageError) {
+    init(path: String, access: Access = .write) throws(StorageError) {
         var handle: OpaquePointer?
-        let access = isReadOnly ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE
-        let status = sqlite3_open_v2(Self.literal(path), &handle, access | SQLITE_OPEN_NOMUTEX, nil)
+        let (name, flags) =
+            switch access {
+            case .write: (Self.literal(path), SQLITE_OPEN_READWRITE)
+            case .read: (Self.literal(path), SQLITE_OPEN_READONLY)
+            case .peek: (Self.uri(peekingAt: path), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI)
+            }
+        let status = sqlite3_open_v2(name, &handle, flags | SQLITE_OPEN_NOMUTEX, nil)
         guard status == SQLITE_OK, let handle else {
             sqlite3_close(handle)
             throw StorageError(status: status)
         }
         self.handle = handle
         // A reader in another process must wait while the server recovers or removes its log.
-        if isReadOnly { sqlite3_busy_timeout(handle, 5000) }
+        if access != .write { sqlite3_busy_timeout(handle, 5000) }
     }
 
     /// SQLite would read a relative path that starts with "file:" as a URI.
     static func literal(_ path: String) -> String { path.hasPrefix("/") ? path : "./" + path }
+
+    /// An index beside the file means that the latest commits may be in the log.
+    private static func uri(peekingAt path: String) -> String {
+        let escaped = path.utf8.map { "%" + [$0].hexEncoded[...].text }.joined()
+        return "file:\(escaped)?\(Files.exists(path + "-shm") ? "readonly_shm" : "immutable")=1"
+    }
 
     /// SQLite puts the close off until the last statement is finalized.
     deinit { sqlite3_close_v2(handle) }

@@ -11,7 +11,7 @@ struct SQLiteFile {
         do throws(StorageError) {
             lock = try Self.claim(folder, creating: path)
             // A connection that can write would checkpoint the file as it closed, even after a refusal.
-            let isCurrent = try Schema.isCurrent(SQLiteConnection(path: path, isReadOnly: true))
+            let isCurrent = try Schema.isCurrent(SQLiteConnection(path: path, access: .read))
             connection = try SQLiteConnection(path: path)
             try Backup.unmark(connection)
             try connection.execute(

@@ -144,12 +144,16 @@ enum Schema {
     /// Refuses a version that this build does not know.
     static func version(of connection: any SQLConnection) throws(StorageError) -> Int {
         let version = try connection.dialect.schemaVersion(of: connection)
+        try check(version: version, in: connection.dialect)
+        return version
+    }
+
+    static func check(version: Int, in dialect: Dialect) throws(StorageError) {
         guard (0...migrations.count).contains(version) else {
             throw StorageError(
                 "a newer Belfry wrote it (its schema is version \(version), and this one knows \(migrations.count)); "
-                    + "upgrade, or choose another \(connection.dialect == .sqlite ? "--data-dir" : "database")")
+                    + "upgrade, or choose another \(dialect == .sqlite ? "--data-dir" : "database")")
         }
-        return version
     }
 
     static func isCurrent(_ connection: any SQLConnection) throws(StorageError) -> Bool {

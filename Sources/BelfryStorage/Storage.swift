@@ -1,3 +1,4 @@
+import BelfryCore
 import BelfrySystem
 
 /// What Belfry keeps across restarts. All SQL stays inside this module.
@@ -32,15 +33,35 @@ package final class Storage {
 
     package static func exists(in folder: String) -> Bool { Files.exists(path(in: folder)) }
 
+    /// Whatever else is wrong with the database is left for opening it to find.
+    package static func refuseIfNewer(folder: String) throws(StorageError) {
+        guard let connection = try? SQLiteConnection(path: path(in: folder), access: .peek),
+            let version = try? connection.dialect.schemaVersion(of: connection)
+        else { return }
+        do { try Schema.check(version: version, in: .sqlite) } catch {
+            throw StorageError("cannot open \(path(in: folder)): \(error)")
+        }
+    }
+
+    /// For a copy of the folder's data, to which the generated app is added.
+    static func checkSource(folder: String, adding app: AppTable.Row?) throws(StorageError) {
+        guard app != nil || exists(in: folder) else {
+            throw StorageError("\(folder) has no database and no generated app")
+        }
+        try refuseIfNewer(folder: folder)
+    }
+
     /// This takes no lock and changes nothing, so it works beside a running server.
-    package static func apps(at location: Location) throws(StorageError) -> [AppTable.Row] {
-        func read(_ connection: any SQLConnection) throws(StorageError) -> [AppTable.Row] {
-            try Schema.version(of: connection) < Schema.firstWithApps ? [] : AppTable(connection: connection).all()
+    package static func appDefinitions(at location: Location) throws(StorageError) -> [Bytes] {
+        func read(_ connection: any SQLConnection) throws(StorageError) -> [Bytes] {
+            guard try Schema.version(of: connection) >= Schema.firstWithApps else { return [] }
+            return try AppTable(connection: connection).definitions()
         }
         switch location {
         case .folder(let folder):
             guard exists(in: folder) else { return [] }
-            do { return try read(SQLiteConnection(path: path(in: folder), isReadOnly: true)) } catch {
+            try refuseIfNewer(folder: folder)
+            do { return try read(SQLiteConnection(path: path(in: folder), access: .read)) } catch {
                 throw StorageError("cannot open \(path(in: folder)): \(error)")
             }
         case .postgres(let url):
@@ -66,6 +87,9 @@ package final class Storage {
     package func transaction(_ body: () throws -> Void) throws(StorageError) {
         try connection.transaction(body)
     }
+
+    /// Moves SQLite's log into the file, so that a stopped server's file is whole. If that fails, the log still is.
+    package func settle() { try? file?.connection.execute(script: "PRAGMA wal_checkpoint(TRUNCATE)") }
 
     private static func openPostgres(_ url: String) throws(StorageError) -> PostgresConnection {
         do {

@@ -10,6 +10,14 @@ package enum Files {
         return try file.readToEnd(maxBytes: maxBytes)
     }
 
+    package static func readStart(_ path: String, count: Int) throws(SystemError) -> Bytes {
+        let file = Descriptor(rawValue: try systemCall { open(path, O_RDONLY | O_CLOEXEC) })
+        defer { file.close() }
+        var start = Bytes(repeating: 0, count: count)
+        let end = try file.read(into: &start)
+        return Bytes(start[..<end])
+    }
+
     package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }
 
     /// Whether files can be made in the folder, once it and any missing parents have been.

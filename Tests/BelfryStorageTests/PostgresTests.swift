@@ -104,9 +104,9 @@ struct PostgresTests {
         var hasOtherWritten = false
         #expect(throws: StorageError.self) {
             try frozen.transaction {
-                try AppTable(connection: frozen).save(("frozen", []))
+                try AppTable(connection: frozen).save(AppTable.Row(id: "frozen", definition: []))
                 _ = try frozen.integer("SELECT 1")
-                try other.transaction { try other.apps.save(("other", [])) }
+                try other.transaction { try other.apps.save(AppTable.Row(id: "other", definition: [])) }
                 hasOtherWritten = true
             }
         }
@@ -184,7 +184,7 @@ struct PostgresTests {
     func failedImport() throws {
         let (folder, target) = (try TemporaryFolder(), try open())
         try Storage(at: .folder(folder.path)).announcements.insert([1], app: "1")
-        try target.apps.save(("taken", []))
+        try target.apps.save(AppTable.Row(id: "taken", definition: []))
         let error = try #require(throws: StorageError.self) {
             try FolderImport.copy(folder: folder.path, adding: nil, to: url)
         }

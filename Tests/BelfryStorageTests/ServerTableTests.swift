@@ -131,7 +131,7 @@ struct ServerTableTests {
     @Test("An app keeps its place when it is changed")
     func apps() throws {
         for (id, definition) in [("b", "old"), ("a", "kept"), ("c", "gone"), ("b", "new")] {
-            try storage.apps.save((ByteString(id), definition.bytes))
+            try storage.apps.save(AppTable.Row(id: ByteString(id), definition: definition.bytes))
         }
         try storage.apps.delete(id: "c")
         #expect(try storage.apps.all().map { "\($0.id) \($0.definition[...].text)" } == ["b new", "a kept"])

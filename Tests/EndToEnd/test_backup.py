@@ -134,3 +134,10 @@ def test_it_replaces_nothing_else(belfry, admin):
 def test_with_nothing_to_save_it_says_so(belfry):
     assert "belfry-data has no database" in failed(belfry.run("backup", "backup.db"))
     assert list(belfry.directory.iterdir()) == []
+
+
+def test_after_a_clean_stop_the_database_file_alone_has_everything(belfry, admin):
+    admin.create(id="kept")
+    admin.server.stop()
+    (belfry.directory / "belfry-data/belfry.db-wal").unlink(missing_ok=True)
+    assert "kept" in Admin(belfry.serve_app().server).apps()

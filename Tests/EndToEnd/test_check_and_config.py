@@ -75,3 +75,8 @@ def test_config_gives_origins_and_hides_secrets(belfry):
     assert "BELFRY_APP_SECRET" in table
     assert "default" not in table
     assert "hunter2" not in printed + table
+
+
+def test_app_variables_are_not_called_idle_before_the_start_that_will_use_them(belfry):
+    checked = belfry.run("check", "--strict", variables={"BELFRY_APP_CLIENT_EVENTS": "true"})
+    assert (checked.returncode, "ignoring" in checked.stdout) == (0, False)

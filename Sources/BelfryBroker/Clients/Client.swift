@@ -72,7 +72,7 @@ package final class Client {
 
     /// Goes on under an app's reloaded settings, unless they withdraw what let the client in.
     package func adopt(_ reloaded: App?) {
-        guard let reloaded, reloaded.settings.key == app.settings.key else {
+        guard let reloaded, reloaded.fullName == app.fullName else {
             return dismiss(Dismissal(.unknownApp, "No app has this key any more."))
         }
         guard reloaded.settings.isEnabled else { return dismiss(.appDisabled) }

@@ -71,6 +71,7 @@ package struct Snapshot {
         guard let app = apps.app(id: appID.slice), channel.belongs(to: app) else { return nil }
         return JSONWriter.object { line in
             line.add("app", appID)
+            line.add("full_name", app.fullName)
             line.add("channel", channel.name)
             members(&line)
         }
@@ -99,6 +100,7 @@ package struct Snapshot {
         while !rest.isEmpty {
             guard let line = try? JSONValue(parsing: rest.take(until: .lineFeed)),
                 let app = (line["app"]?.string?.decoded).flatMap(apps.app(id:)),
+                line["full_name"]?.string?.decoded.equals(app.fullName.slice) ?? true,
                 let channel = try? app.channel(ChannelName(known: line["channel"]?.string?.decoded ?? []))
             else { continue }
             if let event = line["cached"].flatMap(Event.init(message:)), let timeLeft = Self.duration(line["ttl_ms"]) {

@@ -3,9 +3,7 @@ package enum FolderImport {
     /// Whole or not at all, and only into a database without rows. The app, if any, is stored in the copy alone.
     /// Returns how many rows it has copied.
     package static func copy(folder: String, adding app: AppTable.Row?, to url: String) throws(StorageError) -> Int {
-        guard app != nil || Storage.exists(in: folder) else {
-            throw StorageError("\(folder) has no database and no generated app")
-        }
+        try Storage.checkSource(folder: folder, adding: app)
         let target = try PostgresConnection(url: url, patience: Schema.patience)
         let source = try SQLiteFile(folder: folder)
         var count = 0

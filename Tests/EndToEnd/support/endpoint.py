@@ -23,8 +23,8 @@ class Delivery:
 class Endpoint(ThreadingHTTPServer):
     """Answers with `status`, once `answering` is set. `answer` may be replaced for odd replies."""
 
-    def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, tls=None, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/webhooks"

@@ -41,21 +41,21 @@ def token_of(subscription):
 
 
 class WebPush(Gateway):
-    def __init__(self, tls, protocol=HTTP2):
-        self._subscriptions = {}
+    def __init__(self, tls, protocol=HTTP2, port=0):
+        self.subscriptions = {}
         self._salts_and_keys = set()
-        super().__init__(tls, protocol)
+        super().__init__(tls, protocol, port)
 
     def subscribe(self, vapid_key, host="127.0.0.1"):
         """`host` is a way to write this service's address."""
         name, key = secrets.token_urlsafe(), ec.generate_private_key(ec.SECP256R1())
         origin = f"https://{host}:{self.port}"
         subscription = Subscription(origin, name, vapid_key, key, secrets.token_bytes(16))
-        self._subscriptions[name] = subscription
+        self.subscriptions[name] = subscription
         return subscription
 
     def read(self, request):
-        subscription = self._subscriptions[request.path.removeprefix("/push/")]
+        subscription = self.subscriptions[request.path.removeprefix("/push/")]
         self._check_vapid(request.headers["authorization"], subscription)
         assert request.headers["content-encoding"] == "aes128gcm"
         assert request.headers["ttl"].isdigit()

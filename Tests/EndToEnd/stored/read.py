@@ -1,0 +1,128 @@
+"""Opens a copy of a fixture, and checks that all of it is there and goes on.
+
+It is a program so that it, Belfry and the certificates can all live on the fixture's day.
+"""
+
+import json
+import select
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from stored.setting import Setting
+from support.credentials import Credentials
+from support.push.apns import BUNDLE
+from support.push.device import Device
+from support.push.instance import notification
+from support.push.web import Subscription
+from support.waiting import wait_until
+
+
+def read(fixture, database_url=None):
+    facts = json.loads((fixture / "facts.json").read_text())
+    assert 0 < time.time() - facts["written"] < 600, "the clock must be set to the fixture's"
+    with Setting(database_url) as setting:
+        shutil.copytree(fixture / "folder", setting.folder)
+        if database_url:
+            command = ["psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", database_url]
+            with (fixture / "database.sql").open() as dump:
+                subprocess.run(command, stdin=dump, stdout=subprocess.DEVNULL, check=True)
+        introduce_devices(setting.world, facts)
+        setting.start("--webhook-grace-seconds=0")
+        for check in [check_apps, check_history, check_webhooks, check_pushes]:
+            check(setting, facts)
+
+
+def same(found, expected):
+    assert found == expected, f"found {found}, not {expected}"
+
+
+def introduce_devices(world, facts):
+    apple, _, browser, sandboxed = (device["token"] for device in facts["devices"])
+    world.apns.topics[apple] = world.sandbox.topics[sandboxed] = BUNDLE
+    key = load_pem_private_key(facts["browser"]["key"].encode(), None)
+    auth = bytes.fromhex(facts["browser"]["auth"])
+    subscription = Subscription(world.web.url, browser, facts["vapid_key"], key, auth)
+    world.web.subscriptions[browser] = subscription
+
+
+def check_apps(setting, facts):
+    same(asdict(setting.app.credentials), facts["app"])
+    same(setting.admin.token, facts["admin_token"])
+    same(setting.stored_apps(), facts["stored_apps"])
+    for id, secret, status in [
+        ("chat", "secret", 200),
+        ("chat", "previous_secret", 200),
+        ("retired", "secret", 403),
+    ]:
+        stored = facts["stored_apps"][id]
+        app = setting.server.app(Credentials(id, stored["key"], stored[secret]))
+        same(app.get("/channels").status, status)
+
+
+def check_history(setting, facts):
+    second = '{"second": "é🔔"}'
+    same(setting.app.missed("news", facts["position"]), ["first", second])
+    same(setting.app.subscriber("cache-price").receive().data, second)
+
+
+def check_webhooks(setting, facts):
+    backend = setting.backend
+    arrivals = [
+        "user_online #server-to-user-ann ann",
+        "channel_occupied presence-room",
+        "member_added presence-room ann",
+    ]
+    leaves = {
+        "user_offline #server-to-user-ann ann",
+        "member_removed presence-room ann",
+        "channel_vacated presence-room",
+        "channel_vacated cache-empty",
+    }
+    wait_until(lambda: len(backend.story) >= 7)
+    same((backend.story[:3], set(backend.story[3:])), (arrivals, leaves))
+
+    [endpoint] = setting.admin.get("webhooks")["endpoints"]
+    failed = [job["id"] for job in endpoint["failed"]]
+    setting.admin.post("webhooks/retry", {"endpoint": endpoint["id"], "failed": failed})
+    wait_until(lambda: len(backend.story) >= 9)
+    same(backend.story[7:], ["channel_occupied cache-empty", "cache_miss cache-empty"])
+
+
+def check_pushes(setting, facts):
+    instance, devices = setting.instance, []
+    for fact in facts["devices"]:
+        id, gateway = fact["record"]["id"], getattr(setting.world, fact["gateway"])
+        device = Device(instance, id.split("-")[0], gateway, fact["token"], id)
+        record = device.call("GET").json()
+        same({name: record[name] for name in fact["record"]}, fact["record"])
+        same(device.interests, fact["interests"])
+        devices.append(device)
+    same(instance.vapid_key, facts["vapid_key"])
+
+    finished = facts["finished_publish"]
+    devices[1].report("open", finished["publishId"]).json()  # It has been counted already.
+    status = instance.status(finished["publishId"])
+    same({name: status[name] for name in finished}, finished)
+
+    same([instance.outcome(id)["accepted"] for id in facts["waiting_publishes"]], [4, 3])
+    same(instance.deliver("sport", payloads=notification("New"))["accepted"], 3)
+    titles = [sorted(device.titles) for device in devices]
+    same(titles, [["New", "To a user", "To an interest"]] * 3 + [["To an interest"]])
+
+    def reported():
+        bodies = [json.loads(delivery.body) for delivery in setting.push_backend.accepted]
+        return {body["metadata"]["event_type"] for body in bodies}
+
+    wait_until(lambda: reported() == {"v1.UserNotificationOpen", "v1.PublishToUsersAttempt"})
+
+
+if __name__ == "__main__":
+    # libfaketime 0.9.10 shifts the deadline of Python's own sleep, though not the clock it is on.
+    time.sleep = lambda seconds: select.select([], [], [], seconds)
+    read(Path(sys.argv[1]), *sys.argv[2:])

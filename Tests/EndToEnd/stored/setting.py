@@ -1,0 +1,65 @@
+"""What the writer and the reader of a fixture share: the world around Belfry."""
+
+import contextlib
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from support.admin import Admin
+from support.credentials import Credentials
+from support.endpoint import Endpoint
+from support.push.instance import Instance
+from support.push.web import WebPush
+from support.push.wire import HTTP2
+from support.push.world import Keys, World
+from support.server import Launcher
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+# These are part of the stored data. They lie below the ports that the kernel hands out.
+WEBHOOK_PORT, PUSH_WEBHOOK_PORT, WEB_PUSH_PORT = 19601, 19602, 19603
+
+
+class Setting(contextlib.ExitStack):
+    def __init__(self, database_url=None):
+        super().__init__()
+        os.environ["no_proxy"] = "127.0.0.1"
+        directory = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.folder = directory / "belfry-data"
+        self.world = self.enter_context(World(Keys(directory), directory))
+        self.world.web = self.world.add(WebPush, HTTP2, WEB_PUSH_PORT)
+        self.backend = self.enter_context(Endpoint(port=WEBHOOK_PORT))
+        self.push_backend = self.enter_context(Endpoint(port=PUSH_WEBHOOK_PORT))
+        self._launcher = self.enter_context(Launcher(directory))
+        self._database_url = database_url
+
+    def start(self, *flags):
+        """Serves the generated app, or with PostgreSQL one from variables."""
+        webhooks = [{"url": self.push_backend.url, "secret": "for-tests-only"}]
+        push = self.world.push_settings(webhooks=webhooks)
+        variables = {
+            "BELFRY_APP_PUSH": json.dumps(push),
+            "BELFRY_APP_HISTORY_SECONDS": "3600",
+            "BELFRY_CA_FILE": self.world.keys.ca_file,
+        }
+        credentials = {"id": "1", "key": "rides", "secret": "for-tests-only"}
+        if self._database_url:
+            variables["BELFRY_DATABASE_URL"] = self._database_url
+            variables |= {f"BELFRY_APP_{name.upper()}": it for name, it in credentials.items()}
+        self.server = self._launcher.start("--port=0", *flags, variables=variables)
+        if not self._database_url:
+            credentials = json.loads((self.folder / "app.json").read_text())
+        self.app, self.admin = self.server.app(Credentials(**credentials)), Admin(self.server)
+        self.instance = Instance(self.world, push)
+        self.instance.reach_through(self.app)
+
+    def stored_apps(self):
+        """The definitions of those that are served, by id."""
+        apps = [app for app in self.admin.apps().values() if "problem" not in app]
+        return {app["id"]: app["definition"] for app in apps if app["source"] == "database"}
+
+    def webhook_queue(self):
+        """How many events wait, and the names of those that were given up."""
+        [endpoint] = self.admin.get("webhooks")["endpoints"]
+        return endpoint["waiting"], [job["event"]["name"] for job in endpoint["failed"]]

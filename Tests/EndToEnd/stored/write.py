@@ -1,0 +1,127 @@
+"""Has Belfry store something of everything, and keeps that as a fixture: `make fixtures NAME=...`.
+
+A fixture is never changed afterwards. Its keys are made up here, and open nothing else.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import asdict
+
+from stored.setting import FIXTURES, Setting
+from support import postgres
+from support.push.instance import notification
+from support.push.wire import Reply
+from support.push.world import pem
+from support.waiting import wait_until
+
+
+def write(fixture, database_url=None):
+    fixture.mkdir()
+    with Setting(database_url) as setting:
+        setting.backend.status = setting.push_backend.status = 500
+        setting.start("--webhook-retry-seconds=0")
+        chat = store_apps(setting)
+        stop_with_clients(setting.server)
+
+        setting.start("--drain-seconds=1")
+        setting.server.app(chat).user("ann").subscribe("presence-room")
+        facts = {
+            "stored_apps": setting.stored_apps(),
+            "app": asdict(setting.app.credentials),
+            "admin_token": setting.admin.token,
+            "position": store_history(setting.app),
+            **store_pushes(setting),
+            "written": time.time(),
+        }
+        wait_until(lambda: setting.webhook_queue()[0] == 3)
+        stop_with_clients(setting.server)
+        scratch = shutil.ignore_patterns("belfry.lock", "belfry.db-shm")
+        shutil.copytree(setting.folder, fixture / "folder", ignore=scratch)
+    (fixture / "facts.json").write_text(json.dumps(facts, indent=2) + "\n")
+    if database_url:
+        (fixture / "database.sql").write_text(dump(database_url))
+
+
+def stop_with_clients(server):
+    """Their leaves are then for the next process to report."""
+    server.process.terminate()
+    assert server.wait_for_exit() == 0
+
+
+def store_apps(setting):
+    """Returns the credentials of one that has two secrets, and webhooks that were given up."""
+    admin = setting.admin
+    chat = admin.create(id="chat", client_events=True, webhooks=[{"url": setting.backend.url}])
+    admin.create(id="retired", enabled=False, allowed_origins=["*.example.com"], push={})
+    chat.subscriber("cache-empty")
+    wait_until(lambda: len(setting.webhook_queue()[1]) == 2)
+    return admin.rotate(chat, overlap_seconds=86400).credentials
+
+
+def store_history(app):
+    client = app.connect()
+    position = client.resume("news")
+    app.trigger("news", data="first")
+    app.trigger("news", data="not for this client", socket_id=client.socket_id)
+    app.trigger(["news", "cache-price"], data='{"second": "é🔔"}')
+    return position
+
+
+def store_pushes(setting):
+    instance, world = setting.instance, setting.world
+    devices = instance.devices(
+        "news", "sport", user="ann", language="de", metadata={"sdkVersion": "1"}
+    )
+    devices.append(instance.device("apns", "news", gateway=world.sandbox, debug=True))
+    devices[0].will_get(Reply(400))
+    finished = instance.deliver("sport")["publishId"]
+    devices[1].report("open", finished).json()
+
+    # Some are under way, and the others are put off.
+    world.apns.stall()
+    for gateway in [world.sandbox, world.fcm, world.web]:
+        gateway.outage = Reply(503)
+    to_user = {"users": ["ann"]} | notification("To a user")
+    waiting = [
+        instance.publish("news", payloads=notification("To an interest")),
+        instance.try_publish(to_user, "publishes/users").json()["publishId"],
+    ]
+    world.apns.wait_for_stalled(2)
+    wait_until(lambda: len(devices[2].attempts) >= 3 and setting.push_backend.attempts)
+
+    subscription = world.web.subscriptions[devices[2].token]
+    return {
+        "devices": [
+            {
+                "gateway": gateway,
+                "token": device.token,
+                "record": device.call("GET").json(),
+                "interests": device.interests,
+            }
+            for gateway, device in zip(["apns", "fcm", "web", "sandbox"], devices, strict=True)
+        ],
+        "browser": {"key": pem(subscription.key), "auth": subscription.auth.hex()},
+        "vapid_key": instance.vapid_key,
+        "finished_publish": instance.status(finished),
+        "waiting_publishes": waiting,
+    }
+
+
+def dump(url):
+    """Bare statements, which restore into any schema."""
+    schema = postgres.ask(url, "SELECT current_schema").strip()
+    command = ["pg_dump", "--no-owner", "--inserts", f"--schema={schema}", url]
+    text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    noise = r"^(--|\\|SET |CREATE SCHEMA|SELECT pg_catalog.set_config).*\n|^\n"
+    return re.sub(noise, "", text, flags=re.MULTILINE).replace(f"{schema}.", "")
+
+
+if __name__ == "__main__":
+    [name] = sys.argv[1:]
+    write(FIXTURES / f"{name}-sqlite")
+    with postgres.running() as server:
+        write(FIXTURES / f"{name}-postgres", server.new_database())

@@ -1,0 +1,81 @@
+"""An app with something of everything, and what a request can present to reach it."""
+
+import itertools
+from types import SimpleNamespace
+
+from support import fallback
+from support.push.instance import Instance
+
+# Both tenants use the same names, so that only the credentials tell them apart.
+ROOM, USER, INTEREST = "presence-room", "ann", "news"
+SECRETS = {"secret", "secret_key"}
+
+
+class Tenant:
+    def __init__(self, service, admin, push, **credentials):
+        self.service = service
+        self.app = admin.create(push=push, **credentials)
+        self.instance = Instance(service.world, push)
+        self.instance.reach_through(self.app)
+        self.session = fallback.connect(self.app, fallback.STREAMING)
+        self.client = self._connect()
+
+    def _connect(self):
+        client = self.app.user(USER)
+        client.subscribe(ROOM)
+        return client
+
+    def furnish(self):
+        """Replaces what a route may have used up."""
+        self.device = self.instance.device("apns", INTEREST, user=USER)
+        self.stranger = self.instance.device("apns")
+        self.publish = self.instance.deliver(INTEREST)["publishId"]
+
+    @property
+    def presentables(self):
+        credentials = self.app.credentials
+        return {
+            "id": credentials.id,
+            "key": credentials.key,
+            "auth_key": credentials.key,
+            "secret": credentials.secret,
+            "session": self.session.session.base.split("/", 4)[4],
+            "instance": self.instance.id,
+            "issuer": self.instance.id,
+            "secret_key": self.instance.secret_key,
+            "device": self.device.id,
+            "stranger": self.stranger.id,
+            "publish": self.publish,
+        }
+
+    def news(self):
+        """What its clients have been sent since the last time."""
+        try:
+            return self.client.sync() + self.session.sync()
+        except (AssertionError, EOFError):  # Belfry has closed it.
+            self.client = self._connect()
+            return ["closed"]
+
+    def stored(self):
+        ours = f"(SELECT number FROM instances WHERE id = '{self.instance.id}')"
+        publishes = f"FROM publishes WHERE instance = {ours}"
+        queries = [
+            f"SELECT * FROM apps WHERE id = CAST('{self.app.credentials.id}' AS BLOB)",
+            f"SELECT * FROM devices WHERE instance = {ours}",
+            f"SELECT * FROM interests WHERE instance = {ours}",
+            f"SELECT id {publishes}",
+            f"SELECT * FROM marks WHERE publish IN (SELECT number {publishes}) AND kind = 'opened'",
+        ]
+        return [self.service.sql(query) for query in queries]
+
+
+def mixes(fields, tenants, admin_token):
+    """Each way to take every field from some tenant, and the tenants whose own it all is."""
+    owned = {tenant: tuple(tenant.presentables[field] for field in fields) for tenant in tenants}
+    choices = [
+        sorted({*values, admin_token} if field in SECRETS else {*values})
+        for field, *values in zip(fields, *owned.values(), strict=True)
+    ]
+    for values in itertools.product(*choices):
+        owners = [tenant for tenant in tenants if owned[tenant] == values]
+        yield SimpleNamespace(**dict(zip(fields, values, strict=True))), owners
