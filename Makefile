@@ -57,8 +57,8 @@ test-web:
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
 test-end-to-end: build build-bench $(VENV)/installed $(PROMTOOL)
-	@scripts/require-packages chromium faketime git nginx openssl postgresql redis-server valgrind
-	@scripts/require-packages binutils dpkg-dev fish mandoc systemd zsh
+	@scripts/require-packages chromium git libfaketime nginx openssl postgresql redis-server valgrind
+	@scripts/require-packages binutils dpkg-dev fish mandoc systemd util-linux zsh
 	$(VENV)/bin/pytest $(END_TO_END) --numprocesses $(TEST_PROCESSES) --dist loadfile $(PYTEST_ARGS)
 
 # Half an hour of mixed churn. make soak MINUTES=10 ARGS=--soak-cluster

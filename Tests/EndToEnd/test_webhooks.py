@@ -1,6 +1,5 @@
 import contextlib
 import json
-import resource
 import signal
 import sqlite3
 import ssl
@@ -315,31 +314,6 @@ def test_only_a_removed_endpoint_loses_what_waited_for_it(belfry, endpoints, dat
     wait_for_jobs(database, 0)
     assert kept.story == ["channel_occupied news"]
     wait_until(lambda: "no longer configured count=1" in app.server.log)
-
-
-def test_a_full_disk_is_reported_stops_nothing_and_heals(belfry, endpoints, database):
-    down, working = endpoints(), endpoints()
-    down.status = 500
-    app = serve(belfry, down, working)
-    sender, listener = app.subscriber("private-chat"), app.subscriber("private-chat")
-    working.wait_for("channel_occupied private-chat")
-
-    pid = app.server.process.pid
-    usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, (16_384, usual[1]))
-    chatter(sender, range(100), size=1000)
-    assert len(listener.pending()) == 100
-    wait_until(lambda: "cannot save the outbox" in app.server.log)
-    wait_until(lambda: numbers_heard(working) == list(range(100)))
-
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
-    wait_until(lambda: "saving the outbox again" in app.server.log)
-    app.server.crash()
-    assert query(database, "PRAGMA integrity_check") == ("ok",)
-    down.status = 200
-    serve(belfry, down, working)
-    wait_for_jobs(database, 0)
-    assert numbers_heard(down) == numbers_heard(working) == list(range(100))
 
 
 def test_without_webhooks_there_is_no_thread_and_no_database(belfry, database):

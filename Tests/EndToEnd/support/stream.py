@@ -8,9 +8,21 @@ from support.waiting import PATIENCE
 class Stream:
     """A TCP connection with buffered reads, which raise EOFError once the server has hung up."""
 
-    def __init__(self, host, port, source=None, preamble=b"", tls=None, tls_session=None):
-        """Connects from the address `source`, sends `preamble`, then starts TLS with a context."""
-        self._socket = socket.create_connection((host, port), PATIENCE, source and (source, 0))
+    def __init__(
+        self, host, port, source=None, preamble=b"", tls=None, tls_session=None, options=()
+    ):
+        """Connects from the address `source`, sends `preamble`, then starts TLS with a context.
+
+        `options` are for `setsockopt`, before it connects over IPv4.
+        """
+        if options:
+            self._socket = socket.socket()
+            self._socket.settimeout(PATIENCE)
+            for option in options:
+                self._socket.setsockopt(*option)
+            self._socket.connect((host, port))
+        else:
+            self._socket = socket.create_connection((host, port), PATIENCE, source and (source, 0))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._buffer = bytearray()
         if preamble:
@@ -18,6 +30,10 @@ class Stream:
         if tls:
             self._socket = tls.wrap_socket(self._socket, server_hostname=host, session=tls_session)
         self.tls = self._socket if tls else None
+
+    @property
+    def socket(self):
+        return self._socket
 
     def write(self, data):
         self._socket.sendall(data)

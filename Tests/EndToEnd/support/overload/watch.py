@@ -1,0 +1,127 @@
+import re
+import threading
+import time
+from pathlib import Path
+
+from support import http
+from support.waiting import wait_until
+
+MB = 1 << 20
+# As with any patience here, this only turns a hang into a failure.
+TIME_LIMIT = 180
+
+
+class Watch:
+    """Stands by while a test overloads a server, and fails it unless two things hold throughout.
+
+    A well-behaved backend and client are served: each event arrives, once and in order. And the
+    server stays within `megabytes` of the memory that it began with. Past that it is killed.
+    """
+
+    CHANNEL = "witness"
+
+    def __init__(self, app, megabytes):
+        self.server = app.server
+        self.event_count = 0
+        self._app = app
+        self._client = app.subscriber(self.CHANNEL)
+        self._cap = megabytes * MB
+        self._start = self._memory("VmRSS")
+        self._failures = []
+        self._ending = threading.Event()
+        self._speaking = threading.Lock()
+        self._threads = [threading.Thread(target=each) for each in [self._witness, self._guard]]
+
+    def __enter__(self):
+        for thread in self._threads:
+            thread.start()
+        self.wait_for_events()
+        return self
+
+    def __exit__(self, kind, *_):
+        try:
+            if kind is None:
+                self.wait_for_events()
+        finally:
+            self._ending.set()
+            for thread in self._threads:
+                thread.join()
+            self._check()
+        if kind is None:
+            assert self._client.sync() == []
+            print(f"peak: +{self._growth() / MB:.1f} MB; witnessed: {self.event_count} events")
+            assert self._growth() <= self._cap
+
+    def wait_for_events(self):
+        """Waits until the witness has been served, from start to end, since this call."""
+        target = self.event_count + 2
+        wait_until(lambda: self._check() or self.event_count >= target, patience=60)
+
+    def wait_until_idle(self):
+        """Fails if the server keeps using the CPU although nobody asks anything of it."""
+        with self._speaking:
+            wait_until_idle(self.server)
+
+    def _check(self):
+        if self._failures:
+            raise self._failures[0]
+
+    def _witness(self):
+        try:
+            while not self._ending.wait(0.02):
+                with self._speaking:
+                    self._take_turn()
+        except Exception as error:
+            self._failures.append(error)
+
+    def _take_turn(self):
+        """Each request comes on a new connection, which needs a descriptor and an `accept`."""
+        route = ["/up", "/ready"][self.event_count % 2]
+        assert self._app.exchange(http.request("GET", route)).status == 200
+        self._app.trigger(self.CHANNEL, "count", str(self.event_count))
+        assert self._client.expect("count", self.CHANNEL).data == str(self.event_count)
+        self.event_count += 1
+
+    def _guard(self):
+        deadline = time.monotonic() + TIME_LIMIT
+        while not self._ending.wait(0.02) and self.server.process.poll() is None:
+            if (growth := self._growth()) > self._cap or time.monotonic() > deadline:
+                problem = f"killed, at +{growth // MB} MB of {self._cap // MB} allowed"
+                self._failures.insert(0, AssertionError(problem))
+                return self.server.process.kill()
+
+    def _growth(self):
+        return self._memory("VmHWM") - self._start
+
+    def _memory(self, name):
+        status = Path(f"/proc/{self.server.process.pid}/status").read_text()
+        return int(re.search(rf"{name}:\s+(\d+)", status)[1]) << 10
+
+
+def wait_until_idle(server):
+    def ticks():
+        fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return int(fields[11]) + int(fields[12])
+
+    def is_idle():
+        """A tick is 10 ms. A thread that spins would get several, even on a busy machine."""
+        before = ticks()
+        time.sleep(0.5)
+        return ticks() - before <= 1
+
+    wait_until(is_idle)
+
+
+def gauge(admin, name):
+    return int(admin.metrics()[f"belfry_{name}"])
+
+
+def wait_until_nothing_is_held(admin):
+    """The witness may have one request under way."""
+
+    def is_clear():
+        metrics = admin.metrics()
+        held = metrics["belfry_held_input_bytes"] + metrics["belfry_held_output_bytes"]
+        return held == 0 and metrics["belfry_open_sockets"] <= 2
+
+    wait_until(is_clear)
