@@ -19,7 +19,8 @@ RUFF := $(VENV)/bin/ruff --config $(END_TO_END)/pyproject.toml
 # Only Debian's own build of node looks for Debian's modules by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix Web Tests/Web Benchmarks/*.js
 
-.PHONY: build build-bench bench bench-push run package install test test-unit test-web test-end-to-end conformance soak fixtures lint format clean build-packages
+.PHONY: build build-bench bench bench-push run package install test test-unit test-web test-end-to-end
+.PHONY: conformance fuzz simulate test-threads soak fixtures lint format clean build-packages
 
 # SwiftPM and apt each hold a lock, so targets take turns.
 .NOTPARALLEL:
@@ -57,7 +58,7 @@ test-web:
 
 # make test-end-to-end PYTEST_ARGS="-k presence"
 test-end-to-end: build build-bench $(VENV)/installed $(PROMTOOL)
-	@scripts/require-packages chromium git libfaketime nginx openssl postgresql redis-server valgrind
+	@scripts/require-packages chromium faketime git nginx openssl postgresql redis-server valgrind
 	@scripts/require-packages binutils dpkg-dev fish mandoc systemd util-linux zsh
 	$(VENV)/bin/pytest $(END_TO_END) --numprocesses $(TEST_PROCESSES) --dist loadfile $(PYTEST_ARGS)
 
@@ -76,6 +77,17 @@ fixtures: build $(VENV)/installed
 # The Autobahn suite, against Belfry's WebSocket transport. It takes several minutes, so CI leaves it out.
 conformance: build-packages
 	Tests/Conformance/run.sh
+
+# The broker against a model, on many seeds. CI runs a few of them, among the unit tests.
+# make simulate ARGS="--seed 7 --count 1 --trace"
+simulate: build-packages
+	swift build -c release --static-swift-stdlib $(SWIFT_FLAGS) --product BelfrySimulation
+	.build/release/BelfrySimulation $(ARGS)
+
+# The tests that have several threads, under the thread sanitizer. It needs a build of its own, so CI leaves it out.
+test-threads: build-packages $(VENV)/installed $(PROMTOOL)
+	@scripts/require-packages binutils nginx openssl redis-server
+	Tests/ThreadSanitizer/run.sh $(CURDIR)/$(VENV)/bin/pytest --numprocesses $(TEST_PROCESSES) --dist loadfile $(PYTEST_ARGS)
 
 # Belfry against a peer on Bun. A full run updates docs/performance.md.
 # make bench ARGS="--only fanout unicast --pairs 3"

@@ -131,8 +131,15 @@ let package = Package(
             name: "echo-server",
             dependencies: dependencies(["Core", "EventLoop", "HTTP", "System", "Transport", "WebSocket"]),
             path: "Tests/Conformance/EchoServer", swiftSettings: swiftSettings),
+        .executableTarget(
+            name: "BelfrySimulation",
+            dependencies: dependencies([
+                "Broker", "Core", "Crypto", "JSON", "PusherProtocol", "Telemetry", "TestSupport", "Webhooks",
+                "WebSocket",
+            ]),
+            path: "Tests/BelfrySimulation", swiftSettings: swiftSettings),
         tests("Bench", uses: ["Core", "JSON", "TestSupport", "WebSocket"]),
-        tests("Broker", uses: ["Core", "Crypto", "JSON", "PusherProtocol", "Telemetry", "TestSupport", "WebSocket"]),
+        tests("Broker", uses: ["Core", "Crypto", "PusherProtocol", "Simulation", "System", "TestSupport"]),
         tests("Client", uses: ["Core", "HTTP", "System", "TestSupport", "WebSocket"]),
         tests("Cluster", uses: ["Broker", "Core", "JSON", "PusherProtocol", "Redis"]),
         tests("Configuration", uses: ["Broker", "Core", "JSON", "Logging", "TestSupport"]),

@@ -8,8 +8,7 @@ extension Coordinator {
     func publish(_ publication: Publication, completion: @escaping Completion<ChannelInfo>) {
         let (app, channel) = (publication.app, publication.channel.name)
         let name = SharedName(channel, in: app)
-        var sender: SocketID?
-        if case .client(let socket) = publication.source { sender = socket }
+        let sender = publication.sender
         bucket(of: name).call { [self] link in
             var operation = RedisCommand("publish").adding(name.text.slice, servers(startingWith: link))
             if let probe = publication.probe { operation.add(probe.ticket) } else { operation.add("-") }

@@ -24,7 +24,7 @@ final class PendingJoin {
         switch join.role {
         case .member(let who, let room): (member, limits) = (who.json[...], [0, room.members, room.bytes])
         case .connection(let limit): limits[0] = limit
-        case .subscriber, .user: break
+        case .subscriber, .user, .watcher, .membership: break
         }
         operation.add(member)
         for limit in limits { operation.add(limit) }

@@ -49,7 +49,7 @@ extension Join.Role {
         switch self {
         case .member(let member, _): member.id
         case .user: ""
-        case .subscriber, .connection: nil
+        case .subscriber, .watcher, .membership, .connection: nil
         }
     }
 }

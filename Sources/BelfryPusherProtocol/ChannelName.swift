@@ -2,7 +2,7 @@ import BelfryCore
 import BelfryJSON
 
 /// A valid channel name. Its prefix decides who may subscribe.
-package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey {
+package struct ChannelName: Hashable, Comparable, Sendable, CustomStringConvertible, JSONKey {
     package enum Kind: Sendable {
         case `public`
         case `private`
@@ -98,8 +98,6 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
     /// Whether it exists for the protocol's sake, and so is left out of listings and webhooks.
     package var isInternal: Bool { name.bytes[0].is("#") }
 
-    package var isMembership: Bool { hasPrefix(Self.membershipPrefix) }
-
     /// Whether it remembers its last event for new subscribers.
     package var isCache: Bool {
         switch kind {
@@ -115,6 +113,8 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONKey
     package var userID: ByteString {
         ByteString(bytes.dropFirst((kind == .toUser ? Self.toUserPrefix : Self.identityPrefix).utf8CodeUnitCount))
     }
+
+    package static func < (left: ChannelName, right: ChannelName) -> Bool { left.name < right.name }
 
     package func write(to output: inout Bytes) { name.write(to: &output) }
 }

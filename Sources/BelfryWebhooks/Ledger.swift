@@ -5,7 +5,7 @@ import BelfryPusherProtocol
 ///
 /// For each subject the announcements alternate, starting with an arrival. A channel is never announced as vacated
 /// while the backend still believes it to have members.
-struct Ledger {
+package struct Ledger {
     private let leaveDelay: Duration
     private let graceEnd: Instant
     private var announced: Set<Subject>
@@ -17,18 +17,18 @@ struct Ledger {
     /// Channels whose leave is due, but must follow that of a member.
     private var heldChannels: Set<ChannelName> = []
 
-    init(leaveDelay: Duration, inherited: Set<Subject> = [], graceEnd: Instant = .zero) {
+    package init(leaveDelay: Duration, inherited: Set<Subject> = [], graceEnd: Instant = .zero) {
         (self.leaveDelay, self.graceEnd, announced, awaited) = (leaveDelay, graceEnd, inherited, inherited)
         for case .member(let channel, _) in inherited { memberCounts[channel, default: 0] += 1 }
     }
 
-    var nextDeadline: Instant? {
+    package var nextDeadline: Instant? {
         let nextLeave = leaving.oldest?.value
         return awaited.isEmpty ? nextLeave : min(graceEnd, nextLeave ?? graceEnd)
     }
 
     /// Returns whether that is news to the backend. A return only cancels the leave.
-    mutating func arrive(_ subject: Subject) -> Bool {
+    package mutating func arrive(_ subject: Subject) -> Bool {
         leaving.remove(subject)
         awaited.remove(subject)
         if case .channel(let channel) = subject { heldChannels.remove(channel) }
@@ -37,12 +37,12 @@ struct Ledger {
         return true
     }
 
-    mutating func leave(_ subject: Subject, at now: Instant) {
+    package mutating func leave(_ subject: Subject, at now: Instant) {
         if announced.contains(subject) { leaving.write(now + leaveDelay, for: subject) }
     }
 
     /// The leaves to announce now, in order.
-    mutating func takeDueLeaves(at now: Instant) -> [Subject] {
+    package mutating func takeDueLeaves(at now: Instant) -> [Subject] {
         var due: [Subject] = []
         if !awaited.isEmpty, graceEnd <= now {
             for subject in awaited { retire(subject, into: &due) }

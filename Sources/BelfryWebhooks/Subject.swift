@@ -3,7 +3,7 @@ import BelfryCore
 import BelfryPusherProtocol
 
 /// Something that arrives and later leaves, and that a backend may therefore keep a list of.
-enum Subject: Hashable {
+package enum Subject: Hashable {
     case channel(ChannelName)
     case member(ChannelName, userID: ByteString)
     case user(ByteString)
@@ -55,16 +55,16 @@ extension Subject {
 }
 
 /// A subject's arrival or leave.
-struct Change: Equatable {
-    let subject: Subject
-    let isPresent: Bool
+package struct Change: Equatable {
+    package let subject: Subject
+    package let isPresent: Bool
 
     var activity: Activity { isPresent ? subject.arrival : subject.leave }
 }
 
 extension Activity {
     /// Nil for what passes and leaves no state behind.
-    var change: Change? {
+    package var change: Change? {
         switch self {
         case .channelOccupied(let channel): Change(subject: .channel(channel), isPresent: true)
         case .channelVacated(let channel): Change(subject: .channel(channel), isPresent: false)

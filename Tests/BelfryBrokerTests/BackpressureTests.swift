@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct BackpressureTests {
     private let evicted = ["error 4100", "close 4100"]
     private let broker = Broker(perClientBytes: 8000, perWorkerBytes: 10_000)

@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct CacheTests {
     /// What a new subscriber gets after its acknowledgement.
     private func cached(on channel: String, in broker: Broker, app: Int = 0) throws -> [String] {

@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct ClientEventTests {
     @Test(
         "A client event reaches the others, with its user on a presence channel",

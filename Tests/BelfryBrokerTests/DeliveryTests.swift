@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct DeliveryTests {
     private let broker = Broker()
 

@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct HistoryLimitTests {
     @Test("A client that needs more than history_events gets none of them", arguments: [0, 1, 3])
     func count(limit: Int) throws {

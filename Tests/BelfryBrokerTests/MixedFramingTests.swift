@@ -1,6 +1,8 @@
 import BelfryBroker
 import Testing
 
+@testable import BelfrySimulation
+
 struct MixedFramingTests {
     private let framings: [Framing] = [.webSocket, .compressedWebSocket, .fallback]
 

@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct PresenceTests {
     private let room = "presence-a"
 

@@ -1,6 +1,8 @@
 import BelfryBroker
 import Testing
 
+@testable import BelfrySimulation
+
 struct ProbeTests {
     private let broker = Broker()
     private let channel = "#server-to-user-ann"

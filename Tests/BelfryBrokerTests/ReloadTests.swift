@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct ReloadTests {
     private let broker = Broker()
 

@@ -2,6 +2,8 @@ import BelfryBroker
 import BelfryTestSupport
 import Testing
 
+@testable import BelfrySimulation
+
 struct ResumeTests {
     private let broker = Broker()
 

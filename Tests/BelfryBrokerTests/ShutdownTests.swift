@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct ShutdownTests {
     private let farewell = ["error 4200", "close 4200"]
     private let broker = Broker(perClientBytes: 8000)

@@ -4,6 +4,8 @@ import BelfryCrypto
 import BelfryTestSupport
 import Testing
 
+@testable import BelfrySimulation
+
 struct SnapshotTests {
     private let old = Broker()
     private let new = Broker()

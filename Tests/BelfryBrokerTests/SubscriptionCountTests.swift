@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct SubscriptionCountTests {
     @Test("A small channel hears of each change, unless it is a presence channel")
     func small() throws {

@@ -1,5 +1,7 @@
 import Testing
 
+@testable import BelfrySimulation
+
 struct UserTests {
     @Test("A connection signs in with the app's signature, and as one user only")
     func signingIn() throws {
@@ -36,6 +38,27 @@ struct UserTests {
         peer.subscribe("presence-b", as: "other")
         peer.subscribe("c")
         #expect(peer.take() == ["presence-a joined ann", "presence-b joined other", "error", "c refused 403"])
+    }
+
+    @Test("On Reverb, being a member uses up no more subscriptions than elsewhere")
+    func memberships() throws {
+        let peer = try Broker { ($0.dialect, $0.maxSubscriptions) = (.reverb, 2) }.connect()
+        for channel in ["presence-a", "presence-b", "presence-c"] { peer.subscribe(channel, as: "ann") }
+        #expect(peer.take() == ["presence-a joined ann", "presence-b joined ann", "error", "presence-c refused 403"])
+    }
+
+    @Test("On Reverb, a connection can be terminated as any user that it has been, and can be only so many")
+    func formerMemberships() throws {
+        let broker = Broker { ($0.dialect, $0.maxSubscriptions) = (.reverb, 2) }
+        let peer = try broker.connect()
+        for user in ["ann", "bob", "cy", "ann"] {
+            peer.subscribe("presence-a", as: user)
+            #expect(peer.take().last == (user == "cy" ? "presence-a refused 403" : "presence-a joined \(user)"))
+            peer.unsubscribe("presence-a")
+        }
+        broker.terminate("bob")
+        broker.settle()
+        #expect(peer.take() == ["error 4200", "close 4200"])
     }
 
     @Test("Watchers on every worker get the state, and then each first arrival and last departure in order")

@@ -18,11 +18,9 @@ extension Client {
                 if member == nil { send(ServerMessage.subscriptionSucceeded(channel, members: nil)) }
                 return
             }
-            try requireRoomForSubscription()
-            if let member, app.settings.dialect.terminatesMembers, subscriptions[.membership(of: member.id)] == nil {
-                join(.membership(of: member.id), as: .subscriber)
-                guard isConnected else { return }
-            }
+            try requireRoom(beside: subscriptions.requestedCount)
+            if let member, app.settings.dialect.terminatesMembers { try keepMembership(of: member.id) }
+            guard isConnected else { return }
             // A larger roster could get the joiner evicted by its own acknowledgement.
             let room = RosterSize(members: app.settings.maxPresenceMembers, bytes: hub.limits.perClientBytes / 2)
             join(
@@ -34,19 +32,22 @@ extension Client {
         }
     }
 
-    private func requireRoomForSubscription() throws(SubscriptionError) {
-        let count = subscriptions.count - internalSubscriptionCount
-        guard count < app.settings.maxSubscriptions else {
-            throw SubscriptionError(
-                .limitReached, "This connection has reached max_subscriptions (\(app.settings.maxSubscriptions)).")
+    /// A membership lasts as long as the connection, so memberships need a limit too. They count apart.
+    private func keepMembership(of userID: ByteString) throws(SubscriptionError) {
+        let channel = ChannelName.membership(of: userID)
+        guard subscriptions[channel] == nil else { return }
+        try requireRoom(beside: subscriptions.membershipCount, " in users that it has been on presence channels")
+        join(channel, as: .membership)
+    }
+
+    private func requireRoom(beside count: Int32, _ detail: String = "") throws(SubscriptionError) {
+        let limit = app.settings.maxSubscriptions
+        guard count < limit else {
+            throw SubscriptionError(.limitReached, "This connection has reached max_subscriptions (\(limit))\(detail).")
         }
         guard count < Self.assuredSubscriptionCount || hub.hasRoomForSubscription else {
             throw SubscriptionError(.limitReached, "The server has reached max_total_subscriptions.")
         }
-    }
-
-    private var internalSubscriptionCount: Int {
-        (signIn?.channelCount ?? 0) + (hub.sequencer.isShared && subscriptions[.connections] != nil ? 1 : 0)
     }
 
     func join(_ channel: ChannelName, as role: Join.Role, resume: Join.Resume? = nil) {
@@ -59,20 +60,18 @@ extension Client {
     func finishJoin(_ subscription: Subscription, _ outcome: Join.Outcome) {
         let channel = subscription.feed.channel.name
         switch outcome {
-        case .joined where channel == .connections:
-            subscription.feed.start(subscription)
-            greet()
-        case .full where channel == .connections:
-            dismiss(overQuota)
-        case .unavailable:
-            dismiss(.interrupted)
-        case .joined(let arrival) where channel.kind == .identity:
-            subscription.feed.start(subscription)
-            if !channel.isMembership { joinedIdentityChannel(subscription, arrival) }
         case .joined(let arrival):
             subscription.feed.start(subscription)
-            if channel.kind == .toUser { signIn?.firstProbe = hub.probes.nextNumber }
-            acknowledge(channel, arrival)
+            switch subscription.purpose {
+            case .requested: acknowledge(channel, arrival)
+            case .user, .watcher: joinedIdentityChannel(subscription, arrival)
+            case .connection: greet()
+            case .membership: break
+            }
+        case .unavailable:
+            dismiss(.interrupted)
+        case .full where subscription.purpose == .connection:
+            dismiss(overQuota)
         case .full:
             unsubscribe(from: channel)
             let message =
@@ -87,12 +86,12 @@ extension Client {
     private func resume(_ request: ResumeRequest, on channel: ChannelName) -> Join.Resume {
         let token = request.token.flatMap { app.resumeKey.open($0, for: channel) }
         if token == nil, request.token != nil { noteResume(isRecovered: false, on: channel) }
-        return Join.Resume(
-            claim: token.map { Join.Claim(token: $0, offset: request.offset) }, freshRun: .random(in: 0 ... .max))
+        return Join.Resume(claim: token.map { Join.Claim(token: $0, offset: request.offset) }, freshRun: hub.makeRun())
     }
 
     /// Live events come after all of this, since they come after the join in the channel's order.
     private func acknowledge(_ channel: ChannelName, _ arrival: Join.Arrival) {
+        if channel.kind == .toUser { signIn?.firstProbe = hub.probes.nextNumber }
         let resumption = arrival.resumption
         trace(
             .subscription, resumption?.missed.map { "resumed, with \($0.count) missed events" } ?? "subscribed",

@@ -7,18 +7,16 @@ import BelfryPusherProtocol
 /// and so do their watchers, who thereby hear of every change in order.
 final class SignIn {
     let member: Member
-    /// The user's own, and one for each other user on the watchlist.
-    let channelCount: Int
     /// The number of the first probe that followed the subscription to the user's channel.
     var firstProbe = Int.max
+    /// At first the user's own, and one for each other user on the watchlist.
     fileprivate var awaitedChannelCount: Int
     fileprivate var online: [ByteString] = []
     fileprivate var offline: [ByteString] = []
     fileprivate var replies: [Bytes]
 
     fileprivate init(member: Member, channelCount: Int, replies: [Bytes]) {
-        (self.member, self.channelCount, self.replies) = (member, channelCount, replies)
-        awaitedChannelCount = channelCount
+        (self.member, awaitedChannelCount, self.replies) = (member, channelCount, replies)
     }
 
     var isUnderway: Bool { awaitedChannelCount > 0 }
@@ -47,7 +45,7 @@ extension Client {
         self.signIn = signIn
         trace(.connection, "signed in as \(user.member.id)")
         join(.identity(of: user.member.id), as: .user)
-        for other in others where isConnected { join(.identity(of: other), as: .subscriber) }
+        for other in others where isConnected { join(.identity(of: other), as: .watcher) }
         waitIfThrottled()
     }
 
@@ -63,7 +61,7 @@ extension Client {
     /// The watchlist's state goes out in one message, and ahead of any change to it.
     func joinedIdentityChannel(_ subscription: Subscription, _ arrival: Join.Arrival) {
         guard let signIn else { return }
-        if !subscription.isUsersOwn {
+        if subscription.purpose == .watcher {
             let watched = subscription.feed.channel.name.userID
             if arrival.isUserOnline { signIn.online.append(watched) } else { signIn.offline.append(watched) }
         }

@@ -4,8 +4,9 @@ import BelfryPusherProtocol
 struct SubscriptionSet {
     private var first: Subscription?
     private var others: [ChannelName: Subscription] = [:]
-
-    var count: Int { others.count + (first == nil ? 0 : 1) }
+    /// How many have each of the two purposes for which a client can cause any number.
+    private(set) var requestedCount: Int32 = 0
+    private(set) var membershipCount: Int32 = 0
 
     subscript(channel: ChannelName) -> Subscription? { first?.feed.channel.name == channel ? first : others[channel] }
 
@@ -14,17 +15,29 @@ struct SubscriptionSet {
     }
 
     mutating func insert(_ subscription: Subscription) {
+        count(1, for: subscription.purpose)
         if first == nil { first = subscription } else { others[subscription.feed.channel.name] = subscription }
     }
 
     mutating func remove(_ channel: ChannelName) -> Subscription? {
         // A dictionary never shrinks by itself, so a client could keep room for thousands while it counts as having none.
         if others.capacity > max(64, 8 * others.count) { others = Dictionary(uniqueKeysWithValues: Array(others)) }
-        return first?.feed.channel.name == channel ? first.take() : others.removeValue(forKey: channel)
+        let removed = first?.feed.channel.name == channel ? first.take() : others.removeValue(forKey: channel)
+        if let removed { count(-1, for: removed.purpose) }
+        return removed
     }
 
+    /// In an order that does not depend on hashing, so that the broker does the same whenever it is told the same.
     mutating func removeAll() -> [Subscription] {
         defer { self = SubscriptionSet() }
-        return others.values + (first.map { [$0] } ?? [])
+        return others.sorted { $0.key < $1.key }.map(\.value) + (first.map { [$0] } ?? [])
+    }
+
+    private mutating func count(_ change: Int32, for purpose: Subscription.Purpose) {
+        switch purpose {
+        case .requested: requestedCount += change
+        case .membership: membershipCount += change
+        case .user, .watcher, .connection: break
+        }
     }
 }

@@ -1,3 +1,4 @@
+import BelfryCore
 import BelfryPusherProtocol
 
 package struct BacklogLimits: Sendable {
@@ -14,7 +15,8 @@ package struct BacklogLimits: Sendable {
 /// The clients of one worker whose sockets are full. They are the only ones that are ever evicted.
 struct BlockedReaders {
     var limits: BacklogLimits
-    private var clients: [ObjectIdentifier: Client] = [:]
+    /// In order, so that among equals it is not left to chance who is evicted.
+    private var clients = LinkedTable<ObjectIdentifier, Client>()
     private var bytesSinceReview = 0
 
     init(limits: BacklogLimits) { self.limits = limits }
@@ -22,14 +24,14 @@ struct BlockedReaders {
     var count: Int { clients.count }
 
     mutating func insert(_ client: Client) {
-        clients[ObjectIdentifier(client)] = client
+        clients.write(client, for: ObjectIdentifier(client))
         noteGrowth(bytes: client.unsharedByteCount)
     }
 
-    mutating func remove(_ client: Client) { clients[ObjectIdentifier(client)] = nil }
+    mutating func remove(_ client: Client) { clients.remove(ObjectIdentifier(client)) }
 
     mutating func noteGrowth(bytes: Int) {
-        if !clients.isEmpty { bytesSinceReview += bytes }
+        if clients.count > 0 { bytesSinceReview += bytes }
     }
 
     /// Those over their own limit, then the furthest behind until the rest fit the worker's.
@@ -40,7 +42,7 @@ struct BlockedReaders {
         var countedBytes: [ObjectIdentifier: Int] = [:]
         var totalBytes = 0
         var evictions: [(Client, Dismissal)] = []
-        let nearestFirst = clients.values.map { ($0, $0.backlog.byteCount + $0.transport.unsentByteCount) }
+        let nearestFirst = clients.oldestFirst.map { ($1, $1.backlog.byteCount + $1.transport.unsentByteCount) }
             .sorted { $0.1 < $1.1 }
         for (client, bytesBehind) in nearestFirst {
             totalBytes += client.unsharedByteCount

@@ -33,6 +33,8 @@ package final class Hub {
     package var onProbeAnswered: (App, _ ticket: Int) -> Void = { _, _ in }
     /// Only interruptions need them all, so the hub keeps no list.
     package var allClients: () -> [Client] = { [] }
+    /// Names a new history's run of offsets. No two may be the same, in this process or another.
+    package var makeRun: () -> UInt64 = { .random(in: 0 ... .max) }
     /// Once this is set, nothing more is published from this worker.
     package var isShuttingDown = false
 
@@ -131,14 +133,12 @@ package final class Hub {
 
     /// A user's own subscriptions are never behind: the channel has events only when there are none.
     private func terminateUser(of identity: ChannelID) {
-        var clients: [Client] = []
-        let isMembership = identity.name.isMembership
-        feeds.forEachFeed(of: identity) {
-            clients += $0.caughtUp.all.filter { isMembership || $0.isUsersOwn }.map(\.client)
+        var subscriptions: [Subscription] = []
+        feeds.forEachFeed(of: identity) { subscriptions += $0.caughtUp.all }
+        for subscription in subscriptions {
+            guard let code = subscription.purpose.terminationCode else { continue }
+            subscription.client.dismiss(Dismissal(code, "The app has ended this user's connections."))
         }
-        // A member may come back if the backend still authorizes it, as on Reverb.
-        let code: PusherCode = isMembership ? .reconnect : .unauthorized
-        for client in clients { client.dismiss(Dismissal(code, "The app has ended this user's connections.")) }
     }
 
     private func interrupt(_ channels: Set<ChannelID>) {
@@ -187,7 +187,7 @@ package final class Hub {
         let isLast = feeds.release(feed)
         sequencer.leave(
             feed.channel,
-            Leave(app: client.app, socket: client.id, wasUser: subscription.isUsersOwn, isWorkersLast: isLast))
+            Leave(app: client.app, socket: client.id, wasUser: subscription.purpose == .user, isWorkersLast: isLast))
     }
 
     func queueTurn(for client: Client) { turns.append(Turn(client: client, sequence: nextSequence, since: eventTime)) }

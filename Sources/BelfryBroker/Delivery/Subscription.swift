@@ -1,4 +1,5 @@
 import BelfryCore
+import BelfryPusherProtocol
 
 /// One client's place on one channel.
 final class Subscription {
@@ -12,6 +13,21 @@ final class Subscription {
         case cancelled
     }
 
+    /// What remains of the join's role. All but the first are the server's own doing, and hidden from the client.
+    enum Purpose: UInt8 {
+        case requested, user, watcher, membership, connection
+
+        /// How the client is closed when the channel's user is terminated.
+        var terminationCode: PusherCode? {
+            switch self {
+            case .user: .unauthorized
+            // A member may come back if the backend still authorizes it, as on Reverb.
+            case .membership: .reconnect
+            case .requested, .watcher, .connection: nil
+            }
+        }
+    }
+
     let client: Client
     let feed: Feed
     /// Who the client is, on a presence channel.
@@ -19,17 +35,19 @@ final class Subscription {
     /// Only the feed changes these two. They are plain values, so no access to them can span a call.
     @exclusivity(unchecked) var position = 0
     @exclusivity(unchecked) var state = State.joining
-    /// Whether the client is the user of this identity channel, and not a watcher.
-    let isUsersOwn: Bool
+    let purpose: Purpose
 
     var bytesBehind: Int { state == .behind ? feed.byteCount(from: position) : 0 }
 
     init(client: Client, feed: Feed, role: Join.Role) {
         (self.client, self.feed) = (client, feed)
         switch role {
-        case .subscriber, .connection: (userID, isUsersOwn) = (nil, false)
-        case .member(let member, _): (userID, isUsersOwn) = (member.id, false)
-        case .user: (userID, isUsersOwn) = (nil, true)
+        case .subscriber: (userID, purpose) = (nil, .requested)
+        case .member(let member, _): (userID, purpose) = (member.id, .requested)
+        case .user: (userID, purpose) = (nil, .user)
+        case .watcher: (userID, purpose) = (nil, .watcher)
+        case .membership: (userID, purpose) = (nil, .membership)
+        case .connection: (userID, purpose) = (nil, .connection)
         }
     }
 }

@@ -29,12 +29,9 @@ package final class WorkerMeter: Sendable {
 
 extension Trace {
     fileprivate init(_ publication: Publication) {
-        var sender: SocketID?
-        if case .client(let socket) = publication.source { sender = socket }
         self.init(
             .event, publication.event.name.decoded.text, app: publication.app.settings.id,
-            channel: publication.channel.name.bytes,
-            socket: sender, data: publication.event.data)
+            channel: publication.channel.name.bytes, socket: publication.sender, data: publication.event.data)
     }
 }
 

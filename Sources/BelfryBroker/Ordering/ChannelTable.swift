@@ -57,7 +57,7 @@ struct ChannelTable {
         // Others hear of the newcomer before it is on the channel, so it never hears of itself.
         var arrival = Join.Arrival(isUserOnline: channel.userConnectionCount > 0)
         switch join.role {
-        case .subscriber, .connection:
+        case .subscriber, .watcher, .membership, .connection:
             break
         case .member(let member, _):
             if rosters[id, default: Roster()].add(member, socket: join.socket) {

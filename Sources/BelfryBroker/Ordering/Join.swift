@@ -6,8 +6,12 @@ package struct Join: Sendable {
     package enum Role: Sendable {
         case subscriber
         case member(Member, room: RosterSize)
-        /// One of a user's own connections, on their identity channel. Its plain subscribers are their watchers.
+        /// One of a user's own connections, on their identity channel.
         case user
+        /// Has the user on its watchlist, and is on their identity channel to hear them come and go.
+        case watcher
+        /// Has been the user on a presence channel, and is on their membership channel to be terminated with them.
+        case membership
         /// In a cluster, a place among the app's connections.
         case connection(limit: Int)
     }

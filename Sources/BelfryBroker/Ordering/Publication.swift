@@ -23,6 +23,11 @@ package final class Publication: Sendable {
         self.init(item.event, on: item.channel, in: app, from: .backend(excluding: item.excluded), probe: probe)
     }
 
+    /// Of a client event.
+    package var sender: SocketID? {
+        if case .client(let socket) = source { socket } else { nil }
+    }
+
     package var excluded: SocketID? {
         switch source {
         case .backend(let socket): socket

@@ -1,3 +1,5 @@
+@testable import BelfrySimulation
+
 extension Broker {
     /// Asks for a channel's history to be kept, and leaves.
     func visit(_ channel: String, app: Int = 0) throws -> Position {

@@ -1,0 +1,111 @@
+import BelfryCore
+import BelfryPusherProtocol
+
+@testable import BelfryBroker
+@testable import BelfrySimulation
+
+/// A way for the broker to go wrong, made by tampering at one of its seams.
+enum Fault: CaseIterable {
+    case losesAnEvent, repeatsAnEvent, swapsTwoEvents, ignoresExclusions
+    case forgetsALeave, resumesTooLate, losesTheSnapshot, missesAWakeUp, hidesAVacancy
+
+    var brokenPromises: [Violation.Promise] {
+        switch self {
+        case .repeatsAnEvent, .swapsTwoEvents, .ignoresExclusions: [.delivery, .resume]
+        case .losesAnEvent: [.delivery, .resume, .order]
+        case .forgetsALeave: [.delivery, .order, .roster]
+        case .resumesTooLate, .losesTheSnapshot: [.resume]
+        case .missesAWakeUp: [.progress]
+        case .hidesAVacancy: [.webhooks]
+        }
+    }
+
+    /// Those that are named in the singular strike once in a run.
+    var seams: Seams {
+        var (seams, chances) = (Seams(), 0)
+        func strikes(atChance number: Int) -> Bool {
+            chances += 1
+            return chances == number
+        }
+        switch self {
+        case .losesAnEvent:
+            seams.write = { $0.filter { $0.data == nil || !strikes(atChance: 50) } }
+        case .repeatsAnEvent:
+            seams.write = { $0.flatMap { $0.data != nil && strikes(atChance: 50) ? [$0, $0] : [$0] } }
+        case .swapsTwoEvents:
+            seams.write = { $0.count == 2 && strikes(atChance: 3) ? $0.reversed() : $0 }
+        case .ignoresExclusions:
+            seams.sequencer = { Tampering($0, publication: { $0.includingEveryone }) }
+        case .forgetsALeave:
+            seams.sequencer = { Tampering($0, passesLeave: { $0.kind != .presence || !strikes(atChance: 1) }) }
+        case .resumesTooLate:
+            seams.sequencer = { Tampering($0, join: { $0.claimingOneMore }) }
+        case .losesTheSnapshot:
+            seams.snapshot = { _ in nil }
+        case .missesAWakeUp:
+            seams.passesWakeUp = { false }
+        case .hidesAVacancy:
+            seams.passesActivity = { if case .channelVacated = $0 { false } else { true } }
+        }
+        return seams
+    }
+}
+
+private final class Tampering: Sequencer {
+    private let real: LocalSequencer
+    private let changePublication: (Publication) -> Publication
+    private let changeJoin: (Join) -> Join
+    private let passesLeave: (ChannelName) -> Bool
+
+    init(
+        _ real: LocalSequencer, publication: @escaping (Publication) -> Publication = { $0 },
+        join: @escaping (Join) -> Join = { $0 }, passesLeave: @escaping (ChannelName) -> Bool = { _ in true }
+    ) {
+        (self.real, changePublication, changeJoin, self.passesLeave) = (real, publication, join, passesLeave)
+    }
+
+    func publish(_ publications: [Publication], completion: @escaping Completion<[ChannelInfo]>) {
+        real.publish(publications.map(changePublication), completion: completion)
+    }
+
+    func join(_ channel: ChannelID, _ join: Join) { real.join(channel, changeJoin(join)) }
+
+    func leave(_ channel: ChannelID, _ leave: Leave) {
+        if passesLeave(channel.name) { real.leave(channel, leave) }
+    }
+
+    var isShared: Bool { real.isShared }
+
+    func catchUp(completion: @escaping () -> Void) { real.catchUp(completion: completion) }
+
+    func terminateUser(of identity: ChannelName, in app: App, completion: @escaping Completion<Void>) {
+        real.terminateUser(of: identity, in: app, completion: completion)
+    }
+
+    func info(of channel: ChannelName, in app: App, completion: @escaping Completion<ChannelInfo>) {
+        real.info(of: channel, in: app, completion: completion)
+    }
+
+    func members(of channel: ChannelName, in app: App, completion: @escaping Completion<[Member]>) {
+        real.members(of: channel, in: app, completion: completion)
+    }
+
+    func occupiedChannels(of app: App, prefix: ByteSlice, completion: @escaping Completion<[ChannelName: ChannelInfo]>)
+    {
+        real.occupiedChannels(of: app, prefix: prefix, completion: completion)
+    }
+}
+
+extension Publication {
+    fileprivate var includingEveryone: Publication {
+        sender == nil ? Publication(event, on: channel.name, in: app, from: .backend(excluding: nil)) : self
+    }
+}
+
+extension Join {
+    fileprivate var claimingOneMore: Join {
+        guard let resume, let claim = resume.claim else { return self }
+        let later = Resume(claim: Claim(token: claim.token, offset: claim.offset + 1), freshRun: resume.freshRun)
+        return Join(ticket: ticket, app: app, socket: socket, role: role, resume: later)
+    }
+}

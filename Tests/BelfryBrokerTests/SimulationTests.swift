@@ -1,0 +1,52 @@
+import BelfryPusherProtocol
+import BelfryTestSupport
+import Testing
+
+@testable import BelfryBroker
+@testable import BelfrySimulation
+
+struct SimulationTests {
+    /// The last two are a crowded one and a bulky one.
+    private static let seeds: [UInt64] = [1, 3, 5, 12, 13, 15, 18, 21, 22, 25, 50]
+
+    @Test("The broker agrees with the model, in runs that together reach every state of interest")
+    func fixedSeeds() throws {
+        var reached: Set<Feat> = []
+        for seed in Self.seeds {
+            let simulation = Simulation(seed: seed)
+            try simulation.run()
+            reached.formUnion(simulation.record.counts.keys)
+            #expect(try entriesLeftInDirectory(of: simulation) == 0, "seed \(seed)")
+        }
+        #expect(Set(Feat.allCases).subtracting(reached) == [])
+    }
+
+    /// Each run has apps with other hashes, and objects at other addresses.
+    @Test("A seed gives the same run each time, and another seed gives another")
+    func determinism() throws {
+        let digests = try [5, 5, 21].map { (seed: UInt64) in
+            let simulation = Simulation(seed: seed)
+            try simulation.run()
+            return simulation.record.digest
+        }
+        #expect(digests[0] == digests[1] && digests[1] != digests[2])
+    }
+
+    @Test("A planted fault is caught, with a seed to replay it from", arguments: Fault.allCases)
+    func catches(fault: Fault) throws {
+        let violation = try #require(
+            throws: Violation.self,
+            performing: { for seed in Self.seeds { try Simulation(seed: seed, seams: fault.seams).run() } })
+        #expect(fault.brokenPromises.contains(violation.promise), "\(violation)")
+        #expect(violation.description.contains("--seed \(violation.seed) "))
+    }
+
+    /// The tables are behind the directory's locks, where only a test of this module can look.
+    private func entriesLeftInDirectory(of simulation: Simulation) throws -> Int {
+        let users = Scenario.users.flatMap { ["#user-\($0)", "#member-\($0)"] }
+        let names = try (simulation.scenario.channels + users).map { try #require(ChannelName(stored: $0.slice)) }
+        return simulation.broker.apps.flatMap { names.map($0.channel) }.reduce(0) { count, channel in
+            count + simulation.broker.directory.withTable(of: channel) { tableEntryCount(in: $0) }
+        }
+    }
+}

@@ -1,0 +1,55 @@
+import Glibc
+
+/// `make simulate`: runs one seed after another, and stops at the first that fails.
+@main
+struct Command {
+    private static let usage = """
+        Options:
+          --seed N    The first seed. Without it, a random one
+          --count N   How many seeds to run (1000)
+          --trace     Print each step and each message
+        """
+
+    private var firstSeed = UInt64.random(in: 0..<1_000_000_000)
+    private var count: UInt64 = 1000
+    private var isTracing = false
+
+    private init?(arguments: ArraySlice<String>) {
+        var rest = arguments
+        while let option = rest.popFirst() {
+            switch (option, option == "--trace" ? nil : rest.popFirst().flatMap { UInt32($0) }) {
+            case ("--seed", let number?): firstSeed = UInt64(number)
+            case ("--count", let number?): count = UInt64(number)
+            case ("--trace", _): isTracing = true
+            default: return nil
+            }
+        }
+    }
+
+    static func main() {
+        guard let command = Command(arguments: CommandLine.arguments.dropFirst()) else {
+            print(usage)
+            exit(2)
+        }
+        do { try command.run() } catch {
+            print("\n\(error)")
+            exit(1)
+        }
+    }
+
+    private func run() throws {
+        var totals: [Feat: Int] = [:]
+        for seed in firstSeed..<firstSeed + count {
+            // Shown first, so that a trap follows its seed too.
+            print("seed \(seed)", terminator: isTracing ? "\n" : ": ")
+            fflush(nil)
+            let simulation = Simulation(seed: seed, isTracing: isTracing)
+            try simulation.run()
+            let record = simulation.record
+            print("\(record.counts[.deliveries, default: 0]) deliveries, digest \(String(record.digest, radix: 16))")
+            totals.merge(record.counts, uniquingKeysWith: +)
+        }
+        print("\n\(count) seeds passed.")
+        for feat in Feat.allCases { print("\(feat): \(totals[feat, default: 0])") }
+    }
+}

@@ -1,0 +1,137 @@
+import BelfryBroker
+
+/// Someone's phone or tab. It outlives its connections, and resumes from what it has read.
+final class Device {
+    let name: String
+    let app: Int
+    let framing: Framing
+    let user: String
+    /// What it subscribes to again when it reconnects.
+    var channels: [String]
+    var bookmarks: [String: Bookmark] = [:]
+    var isStalled = false
+    var connection: Connection?
+    var lastSocket: String?
+
+    init(number: Int, scenario: Scenario, dice: inout Dice) {
+        (name, app) = ("device\(number)", dice.oneIn(6) ? 1 : 0)
+        framing = dice.pick([.webSocket, .webSocket, .compressedWebSocket, .fallback])
+        (user, channels) = (dice.pick(Scenario.users), dice.pick(1...3, of: scenario.channels))
+    }
+}
+
+/// The socket between the broker and a device. It holds only so many bytes, and takes a write in part if need be.
+final class Connection: TransportListener {
+    private struct Packet {
+        /// Counted from the connection's first byte.
+        let end: Int
+        let channel: String?
+        let bookmark: Bookmark?
+    }
+
+    let peer: Peer
+    let worker: Int
+    let account: Account
+    private(set) var isOpen = true
+    /// A server stops reading from a client that accepts no input, until it is told to go on.
+    private(set) var isPaused = false
+    private var packets: ArraySlice<Packet> = []
+    private var writtenBytes = 0
+    private var sentBytes = 0
+    private var readBytes = 0
+    private let model: Model
+    private let scenario: Scenario
+    private let seams: Seams
+    private let record: Record
+
+    init(_ peer: Peer, of device: Device, worker: Int, model: Model, scenario: Scenario, seams: Seams, record: Record) {
+        (self.peer, self.worker, self.model) = (peer, worker, model)
+        (self.scenario, self.seams, self.record) = (scenario, seams, record)
+        account = Account(name: device.name, socket: peer.id, record: record)
+        peer.transport.listener = self
+        model.connect(account)
+    }
+
+    /// The device sends one message. On one node, it is answered at once.
+    func send(_ message: (Peer) -> Void) {
+        message(peer)
+        record.check(.delivery, !isOpen || !account.awaitsAnswer, "\(account.name) got no answer")
+        isPaused = !peer.acceptsInput
+    }
+
+    func cut() {
+        guard isOpen else { return }
+        if account.isReplaying { record.count(.cutsDuringReplay) }
+        isOpen = false
+        model.disconnect(account)
+        peer.disconnect()
+    }
+
+    // MARK: The socket
+
+    /// Ends a worker's turn. Returns whether the socket became blocked or ceased to be.
+    func flush() -> Bool {
+        sentBytes = min(writtenBytes, readBytes + scenario.socketBytes)
+        peer.transport.unsentByteCount = writtenBytes - sentBytes
+        guard peer.isBlocked != (sentBytes < writtenBytes) else { return false }
+        peer.isBlocked.toggle()
+        if peer.isBlocked { record.count(.shortWrites) }
+        return true
+    }
+
+    /// Returns false when there was nothing to read. Only a whole message moves a bookmark.
+    func read(maxBytes: Int, into device: Device) -> Bool {
+        let count = min(maxBytes, (isOpen ? sentBytes : writtenBytes) - readBytes)
+        readBytes += count
+        while let packet = packets.first, packet.end <= readBytes {
+            if let channel = packet.channel, let bookmark = packet.bookmark { device.bookmarks[channel] = bookmark }
+            packets.removeFirst()
+        }
+        return count > 0
+    }
+
+    // MARK: What the broker does
+
+    func wasWritten(_ messages: [Message]) {
+        for message in seams.write(messages) {
+            record.note("  \(account.name) is written \(message.byteCount) bytes: \(message)")
+            record.check(.delivery, isOpen, "\(account.name) got \"\(message)\" after its end")
+            account.check(message)
+            writtenBytes += message.byteCount
+            let bookmark = message.channel.flatMap { account.subscriptions[$0]?.bookmark }
+            packets.append(Packet(end: writtenBytes, channel: message.channel, bookmark: bookmark))
+        }
+    }
+
+    func wasResumed() { isPaused = false }
+
+    func wasClosed(code: UInt16) {
+        let closed = "\(account.name) was closed with \(code)"
+        record.note("  \(closed)")
+        if let termination = account.termination, termination.code == code {
+            let missing = code == 4009 ? account.oldestDue(before: termination.place) : nil
+            record.check(.delivery, missing == nil, "\(closed) without getting \"\(missing?.summary ?? "")\"")
+            record.count(.terminations)
+        } else if code == 4100 {
+            let isFarBehind = account.maxBytesBehind + writtenBytes - sentBytes > scenario.perClientBytes
+            record.check(.eviction, peer.isBlocked, "\(closed) while its socket had room")
+            record.check(.eviction, isFarBehind || scenario.perWorkerBytes < Scenario.ample, "\(closed) within limits")
+            record.count(.evictions)
+        } else {
+            record.check(.delivery, code == 4200 && model.isSealed, "\(closed) for no reason")
+            record.check(.delivery, !account.isOwedAnything, "\(closed) before it had everything")
+        }
+        isOpen = false
+        model.disconnect(account)
+    }
+
+    /// After the worker has served all its clients.
+    func checkBacklog() {
+        if !peer.isBlocked, !account.isOwedAnything { account.maxBytesBehind = 0 }
+        guard peer.isBlocked, peer.transport.framing != .compressedWebSocket else { return }
+        // The broker looks again when the backlog has grown by a quarter of the limit.
+        let bytes = account.dataBytesOwed
+        record.check(
+            .eviction, bytes <= scenario.perClientBytes * 3 / 2, "\(account.name) stays, \(bytes) bytes behind")
+    }
+}

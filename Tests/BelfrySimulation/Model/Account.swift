@@ -1,0 +1,104 @@
+/// One message that a connection must get.
+struct Due {
+    let summary: String
+    var post: Post?
+    /// How many of the channel's events the client has seen once it has this one. Nil for what has no offset.
+    var seenCount: Int?
+    /// Its place among all that has happened. Nil for what answers a subscription, and so may overtake other channels.
+    var place: Int?
+}
+
+/// What one connection has joined and is still owed. It checks each message at the moment that the broker writes it.
+final class Account {
+    final class Subscription {
+        /// Who the connection is, on a presence channel.
+        let member: String?
+        var dues: ArraySlice<Due> = []
+        /// The next message is the acknowledgement, and what follows it depends on what it says.
+        var onAcknowledgement: ((Message) -> Void)?
+        var bookmark: Bookmark?
+
+        init(member: String? = nil) { self.member = member }
+    }
+
+    let name: String
+    let socket: String
+    var user: String?
+    var subscriptions: [String: Subscription] = [:]
+    /// By the user who is watched.
+    var watches: [String: Subscription] = [:]
+    /// Who it has been on presence channels.
+    var memberships: Set<String> = []
+    /// The answers to the message that it is sending.
+    var replies: ArraySlice<String> = []
+    /// How it must be closed, now that its user was terminated.
+    var termination: (code: UInt16, place: Int)?
+    /// No less than it can have fallen behind by, since it last had everything.
+    var maxBytesBehind = 0
+    private let record: Record
+
+    init(name: String, socket: String, record: Record) {
+        (self.name, self.socket, self.record) = (name, socket, record)
+    }
+
+    private var streams: [Subscription] { Array(subscriptions.values) + watches.values }
+
+    var isOwedAnything: Bool { streams.contains { !$0.dues.isEmpty } }
+    var isReplaying: Bool { subscriptions.values.contains { $0.dues.first.map { $0.place == nil } == true } }
+    var awaitsAnswer: Bool { !replies.isEmpty || subscriptions.values.contains { $0.onAcknowledgement != nil } }
+    var dataBytesOwed: Int { streams.reduce(0) { $0 + $1.dues.reduce(0) { $0 + ($1.post?.data.count ?? 0) } } }
+
+    func oldestDue(before place: Int) -> Due? {
+        let heads = streams.compactMap { $0.dues.first { $0.place != nil } }.filter { $0.place ?? 0 < place }
+        return heads.min { ($0.place ?? 0, $0.summary) < ($1.place ?? 0, $1.summary) }
+    }
+
+    func check(_ message: Message) {
+        if replies.first == message.description {
+            replies.removeFirst()
+        } else if let channel = message.channel, let subscription = subscriptions[channel] {
+            if let handler = subscription.onAcknowledgement.take() { return handler(message) }
+            settle(message, on: subscription)
+        } else if message.summary.hasPrefix("online ") || message.summary.hasPrefix("offline ") {
+            checkWatchlist(message)
+        } else {
+            // An error with a code comes just before the close, which is checked.
+            record.check(.delivery, message.summary.hasPrefix("error 4"), "\(name) got \"\(message)\" unasked")
+        }
+    }
+
+    private func checkWatchlist(_ message: Message) {
+        var state = ""
+        for word in message.summary.split(separator: " ").map(String.init) {
+            if word == "online" || word == "offline" {
+                state = word
+            } else {
+                settle(Message("\(state) \(word)"), on: watches[word] ?? Subscription())
+            }
+        }
+    }
+
+    private func settle(_ message: Message, on subscription: Subscription) {
+        guard let due = subscription.dues.popFirst() else {
+            return record.check(.delivery, false, "\(name) got \"\(message)\" and is owed nothing there")
+        }
+        let isReplayed = due.place == nil && due.seenCount != nil
+        record.check(
+            isReplayed ? .resume : .delivery, message.summary == due.summary && message.data == due.post?.data,
+            "\(name) got \"\(message)\" in place of \"\(due.summary)\", or with other data")
+        if let place = due.place, let earlier = oldestDue(before: place) {
+            record.check(.order, false, "\(name) got \"\(message)\" ahead of \"\(earlier.summary)\"")
+        }
+        record.count(.deliveries)
+
+        var offset: Int?
+        if var bookmark = subscription.bookmark, let seenCount = due.seenCount {
+            bookmark.position.offset += bookmark.isWhole ? seenCount - bookmark.seenCount : 1
+            (bookmark.seenCount, bookmark.isWhole) = (seenCount, true)
+            (subscription.bookmark, offset) = (bookmark, bookmark.position.offset)
+        }
+        record.check(
+            .resume, message.offset == offset,
+            "\(name) got \"\(message)\", whose offset should be \(offset.map(String.init) ?? "absent")")
+    }
+}

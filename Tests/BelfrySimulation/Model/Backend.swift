@@ -1,0 +1,95 @@
+import BelfryBroker
+import BelfryCore
+import BelfryPusherProtocol
+import BelfryWebhooks
+
+/// One app's webhooks: the real ledger, and a backend that keeps a list of what it has been told is present.
+final class Backend {
+    private(set) var ledger: Ledger
+    /// Those that have been sent and must yet be reported, in order.
+    var clientEvents: ArraySlice<String> = []
+    private var believed: Set<Subject> = []
+    /// Those that an earlier process announced.
+    private var inherited: Set<Subject> = []
+    private var lastSeen: [Subject: Duration] = [:]
+    private(set) var graceEnd = Duration.zero
+    private let model: Model
+    private let scenario: Scenario
+    private let record: Record
+
+    init(model: Model, scenario: Scenario, record: Record) {
+        (self.model, self.scenario, self.record) = (model, scenario, record)
+        ledger = Ledger(leaveDelay: scenario.leaveDelay)
+    }
+
+    private var present: Set<Subject> {
+        var subjects = Set(model.accounts.compactMap(\.user).map { Subject.user(ByteString($0)) })
+        for (name, subscription) in model.accounts.flatMap(\.subscriptions) where !name.hasPrefix("#") {
+            guard let channel = ChannelName(stored: name.slice) else { continue }
+            subjects.insert(.channel(channel))
+            if let member = subscription.member { subjects.insert(.member(channel, userID: ByteString(member))) }
+        }
+        return subjects
+    }
+
+    func timePassed() {
+        for subject in present { lastSeen[subject] = record.now }
+    }
+
+    func restart() {
+        (graceEnd, inherited, clientEvents) = (record.now + scenario.graceTime, believed, [])
+        ledger = Ledger(leaveDelay: scenario.leaveDelay, inherited: believed, graceEnd: .zero + graceEnd)
+    }
+
+    // MARK: The courier's part
+
+    func handle(_ activity: Activity) {
+        if case .clientEvent(let event, let channel, let sender) = activity {
+            let heard = "\(channel) \(event.name.decoded.text) \(sender)"
+            record.check(.webhooks, clientEvents.popFirst() == heard, "the client event \(heard) came out of turn")
+            record.count(.webhooks)
+        }
+        guard let change = activity.change else { return }
+        guard change.isPresent else { return ledger.leave(change.subject, at: .zero + record.now) }
+        inherited.remove(change.subject)
+        if ledger.arrive(change.subject) { hearOfArrival(change.subject) }
+    }
+
+    /// Like the courier, it looks only when the ledger has said that something is due.
+    func sendDueLeaves() {
+        guard let deadline = ledger.nextDeadline, deadline <= .zero + record.now else { return }
+        ledger.takeDueLeaves(at: .zero + record.now).forEach(hearOfLeave)
+    }
+
+    // MARK: The backend's part
+
+    private func hearOfArrival(_ subject: Subject) {
+        record.trace("webhook: \(subject) arrived")
+        record.count(.webhooks)
+        record.check(.webhooks, believed.insert(subject).inserted, "\(subject) arrived twice")
+        guard case .member(let channel, _) = subject else { return }
+        record.check(.webhooks, believed.contains(.channel(channel)), "\(subject) arrived on a vacant channel")
+    }
+
+    private func hearOfLeave(_ subject: Subject) {
+        record.trace("webhook: \(subject) left")
+        record.count(.webhooks)
+        record.check(.webhooks, believed.remove(subject) != nil, "\(subject) left without having arrived")
+        let hasWaited = lastSeen[subject].map { record.now - $0 >= scenario.leaveDelay } ?? true
+        record.check(.webhooks, hasWaited, "\(subject) left before webhook_leave_seconds had passed")
+        if inherited.remove(subject) != nil {
+            record.check(.webhooks, record.now >= graceEnd, "\(subject) left before webhook_grace_seconds had passed")
+            record.count(.inheritedLeaves)
+        }
+        for case .member(let channel, let user) in believed where subject == .channel(channel) {
+            record.check(.webhooks, false, "\(channel) was vacated before \(user) had left it")
+        }
+    }
+
+    /// Once every activity has been handled. Until leaves have had their time, the backend may believe in too many.
+    func checkBeliefs(leavesAreDue: Bool) {
+        let wrong = leavesAreDue ? present.symmetricDifference(believed) : present.subtracting(believed)
+        record.check(.webhooks, wrong.isEmpty, "the backend is wrong about \(wrong.map { "\($0)" }.sorted())")
+        record.check(.webhooks, clientEvents.isEmpty, "the backend never heard of \(clientEvents)")
+    }
+}

@@ -1,0 +1,56 @@
+/// Something that the docs promise and a run did not keep.
+struct Violation: Error, CustomStringConvertible {
+    enum Promise { case order, delivery, resume, roster, eviction, progress, webhooks, cleanup }
+
+    let promise: Promise
+    let problem: String
+    let seed: UInt64
+    let step: Int
+
+    var description: String {
+        """
+        Seed \(seed), step \(step), \(promise): \(problem)
+        Replay it with: make simulate ARGS="--seed \(seed) --count 1 --trace"
+        """
+    }
+}
+
+/// What runs are counted by. A run that never reaches one of these proves nothing about it.
+enum Feat: CaseIterable {
+    case steps, deliveries, webhooks
+    case exclusions, clientEvents, userEvents, presenceChanges, watchlistChanges, cacheHits, refusedSubscriptions
+    case shortWrites, slicedTurns, throttledTriggers, throttledClients, evictions, terminations
+    case recoveries, replayedEvents, gaps, cutsDuringReplay, recoveriesAfterRestart
+    case restarts, crashes, inheritedLeaves
+}
+
+/// One run's clock, counts and verdict.
+final class Record {
+    let seed: UInt64
+    var now = Duration.zero
+    private(set) var counts: [Feat: Int] = [:]
+    /// Of all that happened, in its order.
+    private(set) var digest: UInt64 = 0xcbf2_9ce4_8422_2325
+    private(set) var violation: Violation?
+    private let isTracing: Bool
+
+    init(seed: UInt64, isTracing: Bool) { (self.seed, self.isTracing) = (seed, isTracing) }
+
+    func count(_ feat: Feat) { counts[feat, default: 0] += 1 }
+
+    func note(_ line: String) {
+        for byte in line.utf8 { digest = (digest ^ UInt64(byte)) &* 0x100_0000_01b3 }
+        trace(line)
+    }
+
+    /// For what has no bearing on the run, and no set order.
+    func trace(_ line: @autoclosure () -> String) {
+        if isTracing, violation == nil { print(counts[.steps, default: 0], line()) }
+    }
+
+    /// Most checks run inside the broker's calls, and so cannot throw. The first failure is kept for the step's end.
+    func check(_ promise: Violation.Promise, _ isKept: Bool, _ problem: @autoclosure () -> String) {
+        guard !isKept, violation == nil else { return }
+        violation = Violation(promise: promise, problem: problem(), seed: seed, step: counts[.steps, default: 0])
+    }
+}

@@ -1,0 +1,127 @@
+import BelfryBroker
+import BelfryTestSupport
+
+/// All of one run's chance.
+struct Dice {
+    private var generator: SeededGenerator
+
+    init(seed: UInt64) { generator = SeededGenerator(seed: seed) }
+
+    mutating func bits() -> UInt64 { generator.next() }
+    mutating func number(in range: ClosedRange<Int>) -> Int { range.lowerBound + Int(bits() % UInt64(range.count)) }
+    mutating func oneIn(_ count: Int) -> Bool { number(in: 1...count) == 1 }
+    mutating func pick<Item>(_ items: [Item]) -> Item { items[number(in: 0...items.count - 1)] }
+
+    /// No item comes twice.
+    mutating func pick<Item>(_ count: ClosedRange<Int>, of items: [Item]) -> [Item] {
+        let count = number(in: count)
+        return Array(items.shuffled(using: &generator).prefix(count))
+    }
+}
+
+enum Action: CaseIterable {
+    case connect, signIn, subscribe, unsubscribe, emit, ping, read, stall, cut
+    case trigger, batch, terminate
+    case work, sendWebhooks, wait, tick, reload, restart, crash, calmDown
+
+    fileprivate var usualWeight: Int {
+        switch self {
+        case .work, .read: 400
+        case .trigger: 250
+        case .subscribe, .connect: 150
+        case .emit, .cut: 80
+        case .batch, .sendWebhooks: 50
+        case .unsubscribe, .wait, .tick, .signIn, .stall: 30
+        case .ping: 15
+        case .terminate, .calmDown: 6
+        case .reload, .restart: 2
+        case .crash: 1
+        }
+    }
+
+    /// Without it nothing much would happen.
+    fileprivate var isEssential: Bool { [.connect, .subscribe, .trigger, .work, .read].contains(self) }
+}
+
+/// The settings of one run, and its mix of actions. Both differ from seed to seed, since a fault may need some action to
+/// be frequent and another to be absent.
+struct Scenario {
+    static let users = ["ann", "bob", "cy", "dee"]
+    static let ample = 1 << 30
+    /// Time passes in multiples of this. Every lifetime ends in between, where rounding cannot matter.
+    static let timeStep = Duration.milliseconds(100)
+
+    var stepCount = 1000
+    var workerCount: Int
+    var deviceCount: Int
+    var channels: [String]
+    var maxDataBytes: Int
+    var socketBytes: Int
+    var perClientBytes: Int
+    var perWorkerBytes: Int
+    var totalHistoryBytes: Int
+    let historyEvents: Int
+    let historyLifetime: Duration
+    let cacheLifetime: Duration
+    let leaveDelay: Duration
+    let graceTime = Duration.milliseconds(6050)
+    let maxSubscriptions: Int
+    let maxMembers: Int
+    var announcesCounts: Bool
+    let isReverb: Bool
+    /// Each action as often as it is likely.
+    private(set) var actions: [Action] = []
+
+    init(seed: UInt64, dice: inout Dice) {
+        workerCount = dice.number(in: 1...4)
+        deviceCount = dice.number(in: 4...14)
+        channels = dice.pick(
+            2...4,
+            of: [
+                "a", "b", "private-a", "private-encrypted-a", "presence-a", "presence-b", "cache-a", "private-cache-a",
+                "presence-cache-a", "#server-to-user-ann",
+            ])
+        maxDataBytes = dice.pick([20, 500, 500])
+        socketBytes = dice.pick([100, 1000, 10_000])
+        perClientBytes = dice.pick([4000, 16_000, 64_000])
+        perWorkerBytes = dice.oneIn(4) ? perClientBytes : Self.ample
+        totalHistoryBytes = dice.oneIn(6) ? 4000 : Self.ample
+        historyEvents = dice.pick([2, 10, 100, 100])
+        historyLifetime = .milliseconds(dice.pick([2050, 10_050, 120_050]))
+        cacheLifetime = .milliseconds(dice.pick([1050, 30_050]))
+        leaveDelay = .milliseconds(dice.pick([0, 550, 3050]))
+        maxSubscriptions = dice.oneIn(6) ? 2 : 100
+        maxMembers = dice.oneIn(4) ? 2 : 100
+        announcesCounts = dice.oneIn(3)
+        isReverb = dice.oneIn(4)
+        for action in Action.allCases {
+            let factor = dice.pick(action.isEssential ? [1, 1, 3] : [0, 1, 1, 3])
+            actions += repeatElement(action, count: action.usualWeight * factor)
+        }
+        if seed % 50 == 25 { makeCrowded() }
+        if seed % 50 == 0 { makeBulky() }
+    }
+
+    /// More clients than a worker serves in one slice.
+    private mutating func makeCrowded() {
+        (stepCount, workerCount, deviceCount, announcesCounts) = (200, 1, 100, false)
+        channels = ["a", "private-a"]
+    }
+
+    /// More bytes than a client is written in one turn.
+    private mutating func makeBulky() {
+        (stepCount, deviceCount, channels) = (100, 3, Array(channels.prefix(2)))
+        (maxDataBytes, socketBytes, perClientBytes, perWorkerBytes) = (300_000, 1 << 20, 4 << 20, Self.ample)
+    }
+
+    /// Whether one turn is enough for all that a client can be owed.
+    var hasShortBacklogs: Bool { maxDataBytes < 1000 }
+
+    func configure(_ settings: inout AppSettings) {
+        (settings.historyEvents, settings.historyLifetime) = (historyEvents, historyLifetime)
+        (settings.maxSubscriptions, settings.maxPresenceMembers) = (maxSubscriptions, maxMembers)
+        (settings.cacheLifetime, settings.announcesSubscriptionCount) = (cacheLifetime, announcesCounts)
+        (settings.maxEventBytes, settings.maxClientEventsPerSecond) = (maxDataBytes, 1_000_000)
+        (settings.dialect, settings.webhooks) = (isReverb ? .reverb : .pusher, [WebhookSettings()])
+    }
+}

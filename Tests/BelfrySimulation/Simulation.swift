@@ -1,0 +1,208 @@
+import BelfryBroker
+import BelfryCore
+import BelfryTestSupport
+
+/// Drives the real broker through what one seed decides, and holds it to the model. The same seed gives the same run.
+///
+/// This file has the run and its workers. The others have what devices, backends and operators do.
+final class Simulation {
+    private struct Intake: ActivityObserver {
+        let waiting = Shared<[(app: Int, activity: Activity)]>([])
+
+        func observe(_ activity: Activity, in app: App) {
+            waiting.update { $0.append((app.settings.id == "0" ? 0 : 1, activity)) }
+        }
+    }
+
+    private struct WeakClient {
+        weak var client: Client?
+    }
+
+    let record: Record
+    let scenario: Scenario
+    let seams: Seams
+    var dice: Dice
+    /// One for each app.
+    let models: [Model]
+    let backends: [Backend]
+    let devices: [Device]
+    /// Made anew after a restart.
+    private(set) lazy var broker = makeBroker()
+    /// Those that have had I/O, or have said that they have more to do. The others run only if their inbox wakes them.
+    var dueWorkers: Set<Int> = []
+    var postCount = 0
+    var unansweredTriggerCount = 0
+    private let intake = Intake()
+    private var clients: [WeakClient] = []
+
+    init(seed: UInt64, isTracing: Bool = false, seams: Seams = Seams()) {
+        var dice = Dice(seed: seed)
+        let (scenario, record) = (Scenario(seed: seed, dice: &dice), Record(seed: seed, isTracing: isTracing))
+        models = (0..<2).map { _ in Model(scenario: scenario, record: record) }
+        backends = models.map { Backend(model: $0, scenario: scenario, record: record) }
+        devices = (0..<scenario.deviceCount).map { Device(number: $0, scenario: scenario, dice: &dice) }
+        (self.scenario, self.record, self.seams, self.dice) = (scenario, record, seams, dice)
+    }
+
+    var connections: [Connection] { devices.compactMap(\.connection).filter(\.isOpen) }
+
+    func run() throws {
+        for device in devices { try connect(device) }
+        for _ in 0..<scenario.stepCount where record.violation == nil {
+            record.count(.steps)
+            try perform(dice.pick(scenario.actions))
+            let bytes = broker.directory.historyBytes
+            record.check(.cleanup, bytes <= scenario.totalHistoryBytes, "the histories have grown to \(bytes) bytes")
+        }
+        if record.violation == nil { try finish() }
+        if let violation = record.violation { throw violation }
+    }
+
+    private func perform(_ action: Action) throws {
+        let device = dice.pick(devices)
+        switch action {
+        case .connect: try connect(device)
+        case .signIn: signIn(device)
+        case .subscribe: subscribe(device, to: dice.pick(scenario.channels))
+        case .unsubscribe: unsubscribe(device, from: dice.pick(scenario.channels))
+        case .emit: for channel in device.channels { emit(from: device, on: channel) }
+        case .ping: ping(from: device)
+        case .read where !device.isStalled: read(device, maxBytes: dice.number(in: 1...2 * scenario.socketBytes))
+        case .read: break
+        case .stall: device.isStalled = dice.oneIn(2)
+        case .cut: cut(device)
+        case .trigger: try trigger(in: device.app)
+        case .batch: try triggerBatch(in: device.app)
+        case .terminate: terminate(device.user, in: device.app)
+        case .work: workIfDue(dice.number(in: 0...scenario.workerCount - 1))
+        case .sendWebhooks: sendWebhooks()
+        case .wait: wait(Scenario.timeStep * dice.pick([1, 1, 5, 10, 30]))
+        case .tick: broker.directory.tick()
+        case .reload: reload()
+        case .restart: try restart()
+        case .crash: crash()
+        case .calmDown: try calmDown(waitingForLeaves: dice.oneIn(3))
+        }
+    }
+
+    // MARK: The node
+
+    private func makeBroker() -> Broker {
+        let broker = Broker(
+            workers: scenario.workerCount, perClientBytes: scenario.perClientBytes,
+            perWorkerBytes: scenario.perWorkerBytes, maxCacheBytes: Scenario.ample,
+            maxHistoryBytes: scenario.totalHistoryBytes, seed: dice.bits(), observer: intake, seams: seams,
+            configure: scenario.configure)
+        broker.letClockCreep()
+        return broker
+    }
+
+    /// What the old process had yet to tell the webhooks is lost with it.
+    func replaceBroker(isCrash: Bool) {
+        intake.waiting.update { $0 = [] }
+        broker = makeBroker()
+        for model in models { model.restart(isCrash: isCrash) }
+        for backend in backends { backend.restart() }
+    }
+
+    func watchForLeak(of client: Client) { clients.append(WeakClient(client: client)) }
+
+    func wait(_ duration: Duration) {
+        record.note("\(duration) pass")
+        record.now += duration
+        broker.advanceClock(by: duration)
+        for backend in backends { backend.timePassed() }
+    }
+
+    /// One round of a worker's loop. Returns false if it had no reason to run.
+    @discardableResult
+    func workIfDue(_ worker: Int) -> Bool {
+        let wasWoken = broker.takeWakeUp(worker: worker) && seams.passesWakeUp()
+        guard dueWorkers.remove(worker) != nil || wasWoken else { return false }
+        record.note("worker \(worker) runs")
+        let hasMore = broker.step(worker: worker)
+        if hasMore { record.count(.slicedTurns) }
+        if hasMore || broker.hubs[worker].throttle.hasWaiters { dueWorkers.insert(worker) }
+        for connection in connections where connection.worker == worker {
+            if !hasMore { connection.checkBacklog() }
+            if connection.flush() { dueWorkers.insert(worker) }
+        }
+        return true
+    }
+
+    func sendWebhooks(isShuttingDown: Bool = false) {
+        let activities = intake.waiting.update { waiting in
+            defer { waiting = [] }
+            return waiting
+        }
+        for (app, activity) in activities where seams.passesActivity(activity) { backends[app].handle(activity) }
+        for backend in backends {
+            if !isShuttingDown { backend.sendDueLeaves() }
+            backend.checkBeliefs(leavesAreDue: false)
+        }
+    }
+
+    // MARK: Checks at rest
+
+    /// Every device reads, and every worker runs, until nothing moves.
+    func drain() {
+        for _ in 0..<100_000 {
+            let readers = devices.filter { read($0, maxBytes: .max) }
+            if (0..<scenario.workerCount).filter(workIfDue).isEmpty, readers.isEmpty { return }
+        }
+        record.check(.progress, false, "the workers never come to rest")
+    }
+
+    private func calmDown(waitingForLeaves: Bool) throws {
+        record.note("all calms down")
+        drain()
+        record.check(.progress, unansweredTriggerCount == 0, "a trigger is never answered")
+        for connection in connections {
+            let account = connection.account
+            record.check(.progress, !account.isOwedAnything, "\(account.name) never gets all that it is owed")
+            record.check(.progress, !connection.isPaused, "\(account.name) is never read again")
+            record.check(.progress, account.termination == nil, "\(account.name) outlives its termination")
+        }
+        for (app, model) in models.enumerated() {
+            let occupancy = broker.occupancy(app: app)
+            record.check(.roster, occupancy == model.occupancy, "the API lists \(occupancy), not \(model.occupancy)")
+            for channel in scenario.channels {
+                let members = try broker.members(of: channel, app: app)
+                record.check(.roster, members == model.members(of: channel), "the API lists \(members) on \(channel)")
+            }
+        }
+        sendWebhooks()
+        guard waitingForLeaves else { return }
+        let time = max(scenario.leaveDelay, backends[0].graceEnd - record.now)
+        wait(Scenario.timeStep * Int((time / Scenario.timeStep).rounded(.up)))
+        sendWebhooks()
+        for backend in backends { backend.checkBeliefs(leavesAreDue: true) }
+    }
+
+    private func finish() throws {
+        try calmDown(waitingForLeaves: false)
+        devices.forEach(cut)
+        try calmDown(waitingForLeaves: true)
+        wait(max(scenario.historyLifetime, scenario.cacheLifetime) + Scenario.timeStep)
+        broker.directory.tick()
+        let left = [
+            "clients": clients.count { $0.client != nil },
+            "bytes of history": broker.directory.historyBytes, "bytes of cache": broker.directory.cacheBytes,
+            "entries in the workers' tables": broker.hubs.map(tableEntryCount).reduce(0, +),
+            "entries in the ledgers": backends.map(\.ledger).map(tableEntryCount).reduce(0, +),
+        ]
+        for (what, count) in left.sorted(by: <) { record.check(.cleanup, count == 0, "\(count) \(what) are left") }
+    }
+}
+
+/// Looks through a value's own dictionaries and sets, so that one that is added later is checked too.
+func tableEntryCount(in value: Any) -> Int {
+    Mirror(reflecting: value).children.reduce(0) { count, child in
+        let mirror = Mirror(reflecting: child.value)
+        switch mirror.displayStyle {
+        case .dictionary, .set: return count + mirror.children.count
+        case .struct, .tuple, .optional: return count + tableEntryCount(in: child.value)
+        default: return count
+        }
+    }
+}

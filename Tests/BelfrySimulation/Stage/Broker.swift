@@ -1,0 +1,193 @@
+import BelfryBroker
+import BelfryCore
+import BelfryPusherProtocol
+import BelfryTelemetry
+import BelfryTestSupport
+import Synchronization
+
+/// A node whose workers run when they are told to, by a clock that moves when it is told to.
+///
+/// What it adds to the broker takes no lock, which would hide the broker's races from the thread sanitizer.
+final class Broker {
+    private final class Clock: Sendable {
+        let nanoseconds = Atomic(0)
+        let nanosecondsPerReading = Atomic(0)
+
+        var now: Instant {
+            let step = nanosecondsPerReading.load(ordering: .relaxed)
+            return Instant(nanoseconds: nanoseconds.add(step, ordering: .relaxed).newValue)
+        }
+    }
+
+    private final class Alarm: Sendable {
+        let isRinging = Atomic(false)
+    }
+
+    let directory: ChannelDirectory
+    let hubs: [Hub]
+    private var registry: AppRegistry
+    private let limits: BacklogLimits
+    private let clock = Clock()
+    private let alarms: [Alarm]
+
+    /// Has two apps. All its chance comes from the seed.
+    init(
+        workers: Int = 3, perClientBytes: Int = 4 << 20, perWorkerBytes: Int = 64 << 20, maxCacheBytes: Int = 1 << 20,
+        maxHistoryBytes: Int = 64 << 20, seed: UInt64 = .random(in: 0 ... .max),
+        observer: (any ActivityObserver)? = nil, seams: Seams = Seams(),
+        configure: (inout AppSettings) -> Void = { _ in }
+    ) {
+        registry = AppRegistry(Self.settings(configure))
+        let limits = BacklogLimits(perClientBytes: perClientBytes, perWorkerBytes: perWorkerBytes)
+        let alarms = (0..<workers).map { _ in Alarm() }
+        let inboxes = alarms.map { alarm in Inbox { alarm.isRinging.store(true, ordering: .relaxed) } }
+        let memory = MemoryLimits(cacheBytes: maxCacheBytes, historyBytes: maxHistoryBytes, backlog: limits)
+        let directory = ChannelDirectory(inboxes: inboxes, limits: memory, observer: observer) { [clock] in clock.now }
+        (self.limits, self.alarms, self.directory) = (limits, alarms, directory)
+        var seeds = SeededGenerator(seed: seed)
+        hubs = inboxes.indices.map { worker in
+            let hub = Hub(
+                inbox: inboxes[worker], allInboxes: inboxes,
+                sequencer: seams.sequencer(LocalSequencer(directory: directory, worker: worker)),
+                limits: limits, meter: WorkerMeter(worker: worker, telemetry: Telemetry { (.zero, 0) }) { .zero })
+            var generator = SeededGenerator(seed: seeds.next())
+            hub.makeRun = { generator.next() }
+            return hub
+        }
+    }
+
+    private static func settings(_ configure: (inout AppSettings) -> Void) -> [AppSettings] {
+        (0..<2).map { index in
+            var settings = AppSettings()
+            (settings.id, settings.key) = (ByteString("\(index)"), ByteString("key\(index)"))
+            (settings.secret, settings.allowsClientEvents) = (ByteString("secret\(index)"), true)
+            configure(&settings)
+            return settings
+        }
+    }
+
+    var apps: [App] { ["0", "1"].compactMap { registry.app(id: $0.slice) } }
+
+    /// The peer starts with its acknowledgements already taken.
+    func connect(
+        worker: Int = 0, app: Int = 0, framing: Framing = .webSocket, to channels: String..., as user: String? = nil
+    ) throws -> Peer {
+        let hub = hubs[worker]
+        let peer = try Peer(id: SocketID(randomBits: hub.makeRun()), app: apps[app], hub: hub, framing: framing)
+        for channel in channels { peer.subscribe(channel, as: user) }
+        _ = peer.take()
+        return peer
+    }
+
+    // MARK: The HTTP API
+
+    func trigger(
+        _ name: String, on channels: String..., bytes: Int = 0, excluding peer: Peer? = nil, worker: Int = 0,
+        app: Int = 0, ticket: Int? = nil, answered: @escaping () -> Void = {}
+    ) throws {
+        let data = String(repeating: "x", count: bytes)
+        let body = #"{"name":"\#(name)","channels":\#(channels),"data":"\#(data)","socket_id":"\#(peer?.id ?? "")"}"#
+        let probe = ticket.map { Probe(ticket: $0, at: clock.now) }
+        publish(
+            try Trigger(event: body.slice, maxChannels: 100), worker: worker, app: app, probe: probe, then: answered)
+    }
+
+    /// At once, or when the throttle allows.
+    func publish(_ trigger: Trigger, worker: Int, app: Int, probe: Probe? = nil, then answered: @escaping () -> Void) {
+        let (hub, app) = (hubs[worker], apps[app])
+        let publications = trigger.items.map { Publication($0, in: app, probe: probe) }
+        let publish = { hub.publish(publications) { _ in answered() } }
+        if hub.throttle.isClear { publish() } else { hub.throttle.wait(then: publish) }
+    }
+
+    func terminate(_ user: String, app: Int = 0) {
+        let (user, app) = (ByteString(user), apps[app])
+        hubs[0].sequencer.terminateUser(of: .identity(of: user), in: app) { _ in }
+        guard app.settings.dialect.terminatesMembers else { return }
+        hubs[0].sequencer.terminateUser(of: .membership(of: user), in: app) { _ in }
+    }
+
+    /// Each occupied channel's number of subscriptions and of users.
+    func occupancy(app: Int = 0) -> [String: [Int]] {
+        var counts: [String: [Int]] = [:]
+        hubs[0].sequencer.occupiedChannels(of: apps[app], prefix: []) { result in
+            let channels = (try? result.get()) ?? [:]
+            for (name, info) in channels { counts[name.description] = [info.subscriptionCount, info.userCount] }
+        }
+        return counts
+    }
+
+    func members(of channel: String, app: Int = 0) throws -> [String] {
+        var members: [Member] = []
+        hubs[0].sequencer.members(of: try ChannelName(channel.slice), in: apps[app]) { members = (try? $0.get()) ?? [] }
+        return members.map(\.id.description).sorted()
+    }
+
+    // MARK: Time and turns
+
+    /// From now on no two things happen at the same instant, as with a real clock.
+    func letClockCreep() { clock.nanosecondsPerReading.store(1, ordering: .relaxed) }
+
+    func advanceClock(by duration: Duration) { clock.nanoseconds.add(duration.nanoseconds, ordering: .relaxed) }
+
+    /// Moves the clock on, does the chores that are then due, and settles.
+    func wait(seconds: Int) {
+        advanceClock(by: .seconds(seconds))
+        directory.tick()
+        settle()
+    }
+
+    /// Whether the worker's inbox has woken it since the last call.
+    func takeWakeUp(worker: Int) -> Bool { alarms[worker].isRinging.exchange(false, ordering: .relaxed) }
+
+    /// One round of a worker's loop. Returns true while more clients are waiting.
+    @discardableResult
+    func step(worker: Int) -> Bool { hubs[worker].deliver() }
+
+    /// Runs every worker until none has anything to do.
+    func settle() {
+        for _ in 0..<10_000 {
+            let busy = hubs.filter { $0.deliver() || $0.throttle.hasWaiters }
+            if hubs.indices.filter(takeWakeUp).isEmpty, busy.isEmpty { return }
+        }
+        preconditionFailure("The workers never come to rest.")
+    }
+
+    // MARK: Reloads and restarts
+
+    func stopPublishing() {
+        for hub in hubs {
+            hub.throttle.releaseWaiters(regardlessOfLag: true)
+            hub.isShuttingDown = true
+        }
+    }
+
+    /// Takes the server's steps, in the server's order.
+    func shutDown(_ peers: Peer...) {
+        stopPublishing()
+        for hub in hubs { hub.seal() }
+        for peer in peers { peer.client.shutDown() }
+    }
+
+    /// Replaces the apps' settings, or removes the apps, under these peers.
+    func reload(under peers: Peer..., removingApps: Bool = false, configure: (inout AppSettings) -> Void = { _ in }) {
+        registry = AppRegistry(removingApps ? [] : Self.settings(configure), replacing: registry)
+        peers.forEach(passSettings)
+    }
+
+    func passSettings(to peer: Peer) { peer.client.adopt(registry.app(id: peer.client.app.settings.id.slice)) }
+
+    func limitHistories(toBytes bytes: Int) {
+        directory.setLimits(MemoryLimits(cacheBytes: 1 << 20, historyBytes: bytes, backlog: limits))
+    }
+
+    /// What a shutdown would save, if it had looked at the clock this long ago.
+    func snapshot(begunSecondsAgo seconds: Int = 0) -> Bytes? {
+        Snapshot.text(of: directory, apps: registry, now: clock.now + .seconds(-seconds), unixMilliseconds: 1_000_000)
+    }
+
+    func restore(_ text: Bytes?, afterSeconds downtime: Int = 0) throws(Snapshot.Problem) {
+        try Snapshot(parsing: text ?? []).restore(
+            into: directory, apps: registry, now: clock.now, unixMilliseconds: 1_000_000 + 1000 * downtime)
+    }
+}
