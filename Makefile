@@ -6,10 +6,15 @@ PREFIX ?= /usr/local
 END_TO_END := Tests/EndToEnd
 # The tests mostly wait, so more of them run at once than there are cores.
 TEST_PROCESSES ?= 4
+# Of CPU time, for each target.
+FUZZ_SECONDS ?= 300
 
 SWIFT_FLAGS := -Xswiftc -warnings-as-errors
+# SwiftPM leaves `main` to libFuzzer only when told of it, and passes on only one sanitizer of several.
+FUZZ_FLAGS := --sanitize fuzzer -Xswiftc -sanitize=fuzzer,address -Xswiftc -enable-testing
+FUZZ_FLAGS += -debug-info-format none -Xswiftc -gline-tables-only
 SWIFT_SOURCES := $(wildcard Package.swift Sources Tests Benchmarks)
-SHELL_SOURCES = .ci/run $(wildcard scripts/*) $(shell find $(wildcard Tests Benchmarks) -name '*.sh')
+SHELL_SOURCES = .ci/run Tests/Fuzz/run $(wildcard scripts/*) $(shell find $(wildcard Tests Benchmarks) -name '*.sh')
 SHELL_SOURCES += $(shell find Packaging -type f -perm -u+x)
 
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/pycache
@@ -77,6 +82,12 @@ fixtures: build $(VENV)/installed
 # The Autobahn suite, against Belfry's WebSocket transport. It takes several minutes, so CI leaves it out.
 conformance: build-packages
 	Tests/Conformance/run.sh
+
+# libFuzzer with AddressSanitizer, on each target in turn. CI runs the same checks briefly, among the unit tests.
+# make fuzz FUZZ_TARGETS="json http" FUZZ_SECONDS=60
+fuzz: build-packages
+	BELFRY_FUZZ=1 swift build -c release --scratch-path .build/fuzz --product belfry-fuzz $(FUZZ_FLAGS)
+	Tests/Fuzz/run $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # The broker against a model, on many seeds. CI runs a few of them, among the unit tests.
 # make simulate ARGS="--seed 7 --count 1 --trace"

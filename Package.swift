@@ -22,6 +22,19 @@ func systemLibrary(_ name: String, apt: String) -> Target {
     .systemLibrary(name: "CBelfry\(name)", providers: [.apt([apt])])
 }
 
+/// `make fuzz` builds the checks in Tests/Fuzz into a program. To every other build they are tests.
+func fuzzing(_ names: [String], system: [String]) -> Target {
+    let (uses, path) = (dependencies(names, system: system), "Tests/Fuzz")
+    guard Context.environment["BELFRY_FUZZ"] == nil else {
+        return .executableTarget(
+            name: "belfry-fuzz", dependencies: uses, path: path, exclude: ["run", "SeededTests.swift"],
+            swiftSettings: swiftSettings)
+    }
+    return .testTarget(
+        name: "BelfryFuzzTests", dependencies: uses, path: path, exclude: ["run", "LibFuzzer.swift"],
+        swiftSettings: swiftSettings)
+}
+
 let package = Package(
     name: "Belfry",
     // For BelfryDevice. All else needs Linux.
@@ -138,6 +151,13 @@ let package = Package(
                 "WebSocket",
             ]),
             path: "Tests/BelfrySimulation", swiftSettings: swiftSettings),
+        fuzzing(
+            [
+                "Admin", "Broker", "Client", "Cluster", "Configuration", "Core", "Crypto", "EventLoop", "HTTP", "JSON",
+                "Logging", "Outbound", "Push", "PusherProtocol", "Redis", "Server", "Storage", "System", "Telemetry",
+                "TestSupport", "Transport", "WebSocket",
+            ],
+            system: ["Curl"]),
         tests("Bench", uses: ["Core", "JSON", "TestSupport", "WebSocket"]),
         tests("Broker", uses: ["Core", "Crypto", "PusherProtocol", "Simulation", "System", "TestSupport"]),
         tests("Client", uses: ["Core", "HTTP", "System", "TestSupport", "WebSocket"]),

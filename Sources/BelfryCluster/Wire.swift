@@ -105,7 +105,7 @@ enum ChannelMessage {
                 return nil
             }
             self = .seat(change)
-        case "-":
+        case "-" where rest.isUTF8:
             self = .seat(SeatChange(freeing: ByteString(rest)))
         case "#":
             guard let count = rest.decimalValue else { return nil }

@@ -12,7 +12,8 @@ package struct IPAddress: Hashable, Sendable, CustomStringConvertible {
     package init?(_ text: String) {
         let isIPv6 = text.contains(":")
         var bytes = Bytes(repeating: 0, count: isIPv6 ? 16 : 4)
-        guard inet_pton(isIPv6 ? AF_INET6 : AF_INET, text, &bytes) == 1 else { return nil }
+        // C would stop at a zero, and take whatever follows it for part of a valid address.
+        guard !text.utf8.contains(0), inet_pton(isIPv6 ? AF_INET6 : AF_INET, text, &bytes) == 1 else { return nil }
         self.init(bytes: bytes)
     }
 

@@ -5,10 +5,13 @@ package struct HTTPURL: Equatable, Sendable {
     package let text: String
     package let isSecure: Bool
     package let hasCredentials: Bool
-    /// In lowercase, and without the brackets of an IPv6 address.
-    package let host: String
-    /// The scheme, the host and any port that is not the default (RFC 6454 section 6.2).
-    package let origin: String
+    /// The host and any port, as they were written.
+    let authority: ByteSlice
+    /// As it was written, less the brackets of an IPv6 address.
+    let hostName: ByteSlice
+    let port: UInt16
+    /// The path, the query and the fragment.
+    let tail: ByteSlice
 
     package init?(_ url: ByteSlice) {
         var rest = url
@@ -17,12 +20,22 @@ package struct HTTPURL: Equatable, Sendable {
         guard isSecure || scheme.equalsIgnoringCase("http"), rest.hasPrefix("//"),
             url.allSatisfy({ $0 > 0x20 && $0 < 0x7f })
         else { return nil }
-        let authority = rest.dropFirst(2).prefix { !"/?#".utf8.contains($0) }
-        let parts = authority.split(separator: UInt8(ascii: "@"), omittingEmptySubsequences: false)
-        guard parts.count <= 2, let (name, port) = parts.last.flatMap(Self.hostAndPort) else { return nil }
-        (text, hasCredentials, host) = (url.text, parts.count == 2, name.text.lowercased())
-        let suffix = port.flatMap { $0 == (scheme.count == 5 ? 443 : 80) ? nil : ":\($0)" } ?? ""
-        origin = "\(scheme.text.lowercased())://\(host.contains(":") ? "[\(host)]" : host)\(suffix)"
+        let location = rest.dropFirst(2).prefix { !"/?#".utf8.contains($0) }
+        let parts = location.split(separator: UInt8(ascii: "@"), omittingEmptySubsequences: false)
+        guard parts.count <= 2, let authority = parts.last, let (name, port) = Self.hostAndPort(authority) else {
+            return nil
+        }
+        (text, hasCredentials, tail) = (url.text, parts.count == 2, url[location.endIndex...])
+        (self.authority, hostName, self.port) = (authority, name, port ?? (isSecure ? 443 : 80))
+    }
+
+    /// In lowercase, and without the brackets of an IPv6 address.
+    package var host: String { hostName.text.lowercased() }
+
+    /// The scheme, the host and any port that is not the default (RFC 6454 section 6.2).
+    package var origin: String {
+        let suffix = port == (isSecure ? 443 : 80) ? "" : ":\(port)"
+        return "\(isSecure ? "https" : "http")://\(authority.hasPrefix("[") ? "[\(host)]" : host)\(suffix)"
     }
 
     private static func hostAndPort(_ text: ByteSlice) -> (ByteSlice, UInt16?)? {
@@ -30,9 +43,10 @@ package struct HTTPURL: Equatable, Sendable {
         let isIPv6 = text.hasPrefix("[")
         let host = isIPv6 ? rest.take(until: UInt8(ascii: "]")).dropFirst() : rest.prefix { !$0.is(":") }
         if !isIPv6 { rest = rest.dropFirst(host.count) }
-        let marks = (isIPv6 ? ":.%" : "-._").utf8
+        // The zone of an IPv6 address is the name of an interface.
+        let marks = (isIPv6 ? "-._:%" : "-._").utf8
         guard !host.isEmpty, host.allSatisfy({ $0.isAlphanumeric || marks.contains($0) }),
-            !isIPv6 || host.endIndex < text.endIndex
+            !isIPv6 || (host.endIndex < text.endIndex && host.contains(UInt8(ascii: ":")))
         else { return nil }
         if rest.isEmpty || rest == ":" { return (host, nil) }
         guard rest.hasPrefix(":"), let port = rest.dropFirst().decimalValue.flatMap(UInt16.init(exactly:)) else {

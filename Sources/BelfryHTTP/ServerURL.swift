@@ -15,23 +15,12 @@ package struct ServerURL: Equatable, Sendable {
     package var prefix: String { target.split(separator: "/").map { "/\($0)" }.joined() }
 
     package init?(_ text: String, allowsQuery: Bool = false) {
-        usesTLS = ["wss://", "https://"].contains(where: text.hasPrefix)
-        guard usesTLS || ["ws://", "http://"].contains(where: text.hasPrefix),
-            text.utf8.allSatisfy({ (0x21..<0x7f).contains($0) && !$0.is("#") && (allowsQuery || !$0.is("?")) })
+        let bytes = ByteSlice(text.utf8)
+        guard let url = HTTPURL(bytes.hasPrefix("ws") ? ByteSlice("http".utf8) + bytes.dropFirst(2) : bytes),
+            !url.hasCredentials, url.port != 0, url.authority.last?.is(":") == false,
+            !url.tail.contains(where: { $0.is("#") || ($0.is("?") && !allowsQuery) })
         else { return nil }
-        let rest = text.drop { $0 != "/" }.dropFirst(2)
-        authority = String(rest.prefix { $0 != "/" && $0 != "?" })
-        let tail = rest.dropFirst(authority.count)
-        target = (tail.hasPrefix("/") ? "" : "/") + tail
-
-        let colon = authority.hasSuffix("]") ? nil : authority.lastIndex(of: ":")
-        let name = authority[..<(colon ?? authority.endIndex)]
-        let isBracketed = name.hasPrefix("[") && name.hasSuffix("]")
-        host = String(isBracketed ? name.dropFirst().dropLast() : name)
-        let portText = colon == nil ? (usesTLS ? "443" : "80") : authority.dropFirst(name.count + 1)
-        guard !host.isEmpty, !host.contains("@"), host.contains(":") == isBracketed, let port = Int(portText),
-            (1...65535).contains(port)
-        else { return nil }
-        self.port = port
+        (usesTLS, authority, host, port) = (url.isSecure, url.authority.text, url.hostName.text, Int(url.port))
+        target = (url.tail.hasPrefix("/") ? "" : "/") + url.tail.text
     }
 }

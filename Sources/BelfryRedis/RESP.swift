@@ -24,7 +24,7 @@ package enum Reply: Sendable {
     /// Null for an item that is not there.
     package subscript(index: Int) -> Reply { list.flatMap { $0.indices.contains(index) ? $0[index] : nil } ?? .null }
 
-    /// hiredis limits the depth.
+    /// `ReplyReader` limits the depth.
     fileprivate init(_ reply: redisReply) {
         let bytes = { Bytes(UnsafeRawBufferPointer(start: reply.str, count: reply.len))[...] }
         switch reply.type {
@@ -42,7 +42,29 @@ package enum Reply: Sendable {
 final class ReplyReader {
     struct Garbled: Error {}
 
-    private let reader = redisReaderCreate()
+    private static var maxDepth: Int { 7 }
+    private static var maxListCount: Int { 1 << 24 }
+
+    private static let stockBuilders = {
+        let reader: UnsafeMutablePointer<redisReader> = redisReaderCreate()
+        defer { redisReaderFree(reader) }
+        return reader.pointee.fn.pointee
+    }()
+
+    /// hiredis makes room for as many items as a list declares, and since version 1 nests lists without end.
+    private nonisolated(unsafe) static let builders = {
+        let builders = UnsafeMutablePointer<redisReplyObjectFunctions>.allocate(capacity: 1)
+        builders.initialize(to: stockBuilders)
+        builders.pointee.createArray = { task, count in
+            var (depth, outer) = (0, task?.pointee.parent)
+            while let list = outer { (depth, outer) = (depth + 1, list.pointee.parent) }
+            guard depth < ReplyReader.maxDepth, count <= ReplyReader.maxListCount else { return nil }
+            return ReplyReader.stockBuilders.createArray(task, count)
+        }
+        return builders
+    }()
+
+    private let reader = redisReaderCreateWithFunctions(builders)
 
     deinit { redisReaderFree(reader) }
 

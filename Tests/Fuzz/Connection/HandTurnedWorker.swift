@@ -1,0 +1,98 @@
+import BelfryAdmin
+import BelfryConfiguration
+import BelfryCore
+import BelfryEventLoop
+import BelfryPusherProtocol
+import BelfrySystem
+import BelfryTransport
+import Glibc
+
+@testable import BelfryBroker
+@testable import BelfryServer
+
+/// The parts of a real worker, without its thread and its listeners. Its apps are named after their dialects.
+final class HandTurnedWorker {
+    private struct Nobody: ActivityObserver {
+        func observe(_ activity: Activity, in app: App) {}
+    }
+
+    private let context: WorkerContext
+    private let doorway: Doorway
+    private let fallbacks: FallbackSessions
+
+    init() throws {
+        let (around, policy) = (try Surroundings.shared.get(), try Self.newPolicy())
+        let node = try Node(
+            policy: policy, port: 0, certificate: nil, observer: Nobody(), push: around.push, log: around.log,
+            telemetry: around.telemetry, extraRoutes: nil)
+        let loop = try EventLoop(waker: node.workers[0].waker, usesIOUring: false)
+        context = WorkerContext(index: 0, node: node, loop: loop, policy: policy)
+        let entrance = ClientEntrance(context: context)
+        doorway = Doorway(context: context, service: Router(context: context, entrance: entrance))
+        fallbacks = FallbackSessions(context: context, entrance: entrance)
+    }
+
+    /// The limits are low enough for a short script to reach. No app has webhooks or push.
+    private static func newPolicy() throws -> Policy {
+        var settings = ServerSettings()
+        (settings.workers, settings.pathPrefix, settings.expectsProxyProtocol) = (1, "/prefix", true)
+        (settings.maxHeaderBytes, settings.maxBodyBytes, settings.maxMessageBytes) = (1000, 1000, 1000)
+        (settings.maxBacklogBytes, settings.maxCacheBytes, settings.maxHistoryBytes) = (8000, 2000, 4000)
+        settings.maxAddressRequestsPerSecond = 1000
+        let apps = Dialect.allCases.map { dialect in
+            var app = AppSettings(named: dialect.rawValue)
+            (app.dialect, app.allowsClientEvents, app.allowedOrigins) = (dialect, true, ["*.test"])
+            (app.allowsPublicClientEvents, app.announcesSubscriptionCount) = (dialect != .pusher, dialect == .reverb)
+            (app.maxConnections, app.maxSubscriptions, app.maxPresenceMembers, app.historyEvents) = (3, 4, 2, 4)
+            (app.maxEventBytes, app.maxMemberBytes, app.maxEventChannels, app.maxBatchEvents) = (500, 100, 4, 4)
+            return app
+        }
+        return try Policy(settings: settings, catalog: AppCatalog(configured: apps, stored: []))
+    }
+
+    /// Returns the client's end of a socket pair. The server's end has the smallest buffer, so that it blocks early.
+    func connect() throws -> Socket {
+        var (ends, size): ([Int32], Int32) = ([0, 0], 1)
+        let result = socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue), 0, &ends)
+        try require(result == 0, "descriptors leak")
+        setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &size, socklen_t(MemoryLayout<Int32>.size))
+        doorway.admit(Socket(borrowing: ends[0]))
+        return Socket(borrowing: ends[1])
+    }
+
+    /// Returns whether anything happened.
+    func turn() -> Bool {
+        var (commands, hasMore) = ([Worker.Command](), false)
+        let wasWoken = context.loop.turn(.now) {
+            context.node.workers[0].commands.collect(into: &commands)
+            for command in commands {
+                if case .run(let action) = command { action() }
+                if case .fallback(let request) = command { fallbacks.handle(request) }
+            }
+            hasMore = [context.hub.deliver(), fallbacks.settle()].contains(true)
+        }
+        return wasWoken || hasMore || !commands.isEmpty
+    }
+
+    /// They would otherwise wait for a timer. Returns whether there were any.
+    func endFallbackSessions() -> Bool {
+        defer { fallbacks.endAll() }
+        return context.node.fallbackSessions.count > 0
+    }
+
+    /// Call this once every client has left. The next script gets new apps, and so nothing of the last one's.
+    func checkThatNothingIsLeft() throws {
+        let (directory, policy) = (context.node.directory, context.policy)
+        try require(context.loop.streams.isEmpty, "a connection outlives its client")
+        for app in policy.apps.all {
+            try require(app.connections.count == 0, "a client is still counted")
+            try require(directory.occupiedChannels(of: app, prefix: []).isEmpty, "a channel is still occupied")
+        }
+        try require(context.node.workers[0].inbox.lagBytes == 0, "the worker is still behind")
+        directory.tick()
+        directory.setLimits(MemoryLimits(cacheBytes: 0, historyBytes: 0, backlog: policy.backlog))
+        try require(directory.cacheBytes == 0 && directory.historyBytes == 0, "memory is still charged")
+        directory.setLimits(policy.memory)
+        context.policy = try Self.newPolicy()
+    }
+}

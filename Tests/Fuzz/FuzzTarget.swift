@@ -1,0 +1,52 @@
+import BelfryCore
+
+/// Some parsers, what must hold whatever they are given, and what a fuzzer starts from.
+struct FuzzTarget: Sendable {
+    /// Throws when a promise is broken, and returns whether its parser accepted the input.
+    typealias Check = @Sendable (ByteSlice) throws -> Bool
+
+    static let all: [FuzzTarget] = [
+        .connection, .http, .webSocket, .json, .pusher, .resume, .beams, .client, .redis, .settings,
+    ]
+
+    let name: String
+    let checks: [Check]
+    /// Valid inputs, each of which some check accepts.
+    let seeds: [Bytes]
+    /// Pieces that are worth inserting.
+    let words: [String]
+    /// Every input that ever broke a promise.
+    var pastFailures: [Bytes] = []
+
+    /// Returns whether any check accepted the input. Only one thread at a time may run a target.
+    func run(_ input: Bytes) throws -> Bool {
+        // Parsers are given slices, whose first index is seldom zero.
+        let slice = ([0] + input)[1...]
+        return try checks.map { try $0(slice) }.contains(true)
+    }
+}
+
+struct BrokenPromise: Error, CustomStringConvertible {
+    let description: String
+}
+
+func require(_ holds: Bool, _ promise: @autoclosure () -> String) throws {
+    guard holds else { throw BrokenPromise(description: promise()) }
+}
+
+func require<Value>(_ value: Value?, _ promise: @autoclosure () -> String) throws -> Value {
+    guard let value else { throw BrokenPromise(description: promise()) }
+    return value
+}
+
+/// Feeds an input whole, bytewise and in pieces, and returns the one outcome that all three must have.
+func outcomeHoweverSplit<Outcome: Equatable>(_ input: ByteSlice, feed: ([ByteSlice]) throws -> Outcome) throws
+    -> Outcome
+{
+    let whole = try feed([input])
+    for size in [1, 2 + input.count % 17] {
+        let split = try feed(stride(from: 0, to: input.count, by: size).map { input.dropFirst($0).prefix(size) })
+        try require(split == whole, "pieces of \(size) bytes give \(split), but the whole gives \(whole)")
+    }
+    return whole
+}

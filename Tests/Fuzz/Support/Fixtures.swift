@@ -1,0 +1,89 @@
+import BelfryBroker
+import BelfryCore
+import BelfryHTTP
+import BelfryLogging
+import BelfryOutbound
+import BelfryPush
+import BelfryPusherProtocol
+import BelfryStorage
+import BelfryTelemetry
+import BelfryTestSupport
+
+extension AppSettings {
+    /// Its name is its id and its key.
+    init(named name: String) {
+        self.init()
+        (id, key, secret) = (ByteString(name), ByteString(name), "secret")
+    }
+}
+
+extension Credentials {
+    init(ofApp name: ByteSlice) { self.init(key: ByteString(name), secret: "secret") }
+}
+
+/// What a server has around its parsers, without any way out of the process.
+struct Surroundings: Sendable {
+    static let shared = Result { try Surroundings() }
+
+    let log: Logger
+    let telemetry = Telemetry { (.zero, 0) }
+    let push: Push
+
+    /// Fuzzed URLs must never be dialled. So the courier is not started, and has a database that it could not open.
+    private init() throws {
+        log = try Logger(level: .error, format: .text)
+        let options = Courier.Options(database: .folder("/dev/null/none"), caFile: nil, maxOutboxBytes: 1)
+        push = Push(
+            courier: try Courier(options: options, log: log, telemetry: telemetry), log: log, telemetry: telemetry)
+    }
+}
+
+/// A request in few bytes: "METHOD TARGET", and the body on the following lines.
+struct ShortRequest {
+    let method: ByteSlice
+    let path: ByteSlice
+    var query: ByteSlice
+    let body: ByteSlice
+
+    init(_ text: ByteSlice) {
+        var rest = text
+        query = rest.take(until: .lineFeed)
+        (method, path, body) = (query.take(until: .space), query.take(until: UInt8(ascii: "?")), rest)
+    }
+
+    mutating func sign(asApp name: ByteSlice, unixSeconds: Int) {
+        let credentials = Credentials(ofApp: name)
+        query =
+            credentials.signedQuery(
+                method: method, path: path, parameters: query, body: body, unixSeconds: unixSeconds)[...]
+    }
+
+    /// Each header ends in CRLF.
+    func bytes(headers: String = "") -> Bytes {
+        let rest = " HTTP/1.1\r\n\(headers)Content-Length: \(body.count)\r\n\r\n"
+        return Bytes([method, [.space], path, "?".slice, query, rest.slice, body].joined())
+    }
+}
+
+extension HTTPRequest {
+    static func first(in bytes: ByteSlice) -> HTTPRequest? {
+        var (parser, rest) = (HTTPRequestParser(maxHeaderBytes: 1 << 16, maxBodyBytes: 1 << 16), bytes)
+        guard case .request(let request) = try? parser.next(from: &rest) else { return nil }
+        return request
+    }
+}
+
+extension [String] {
+    /// For any target that reads JSON.
+    static func jsonWords(keys: String) -> [String] {
+        keys.split(whereSeparator: \.isWhitespace).map { "\"\($0)\":" } + numberWords + [
+            "null", "true", "false", "[]", "{}", #""""#, #"\""#, #"\\"#, #"\u0000"#, #"\ud83d"#, #"\ude95"#, "é", "🚕",
+            String(repeating: "[", count: 31), String(repeating: "]", count: 31), String(repeating: "a", count: 63),
+        ]
+    }
+
+    static let numberWords = [
+        "0", "-1", "0.5", "1e999", "65536", "2147483648", "4294967296", "9007199254740991", "999999999999999999",
+        "9223372036854775807", "-9223372036854775808", "18446744073709551615",
+    ]
+}

@@ -1,0 +1,162 @@
+import BelfryCore
+import BelfryHTTP
+import BelfryJSON
+import BelfryPusherProtocol
+import BelfryTestSupport
+
+extension FuzzTarget {
+    static let pusher = FuzzTarget(
+        name: "pusher",
+        checks: [
+            checkClientMessage, checkTrigger, checkMember, checkUser, checkFallback, checkSigning, checkSignature,
+        ],
+        seeds: [
+            #"{"event":"pusher:ping"}"#,
+            #"{"event":"pusher:unsubscribe","data":"{\"channel\":\"cabs\"}"}"#,
+            #"{"event":"pusher:signin","data":{"auth":"pusher:00","user_data":"{\"id\":\"ann\"}"}}"#,
+            #"{"event":"pusher:subscribe","data":{"channel":"presence-cache-a","auth":"pusher:00","#
+                + #""channel_data":{"user_id":1},"resume":{"token":"00","offset":7}}}"#,
+            #"{"event":"client-\u00e9","channel":"private-encrypted-a","data":{"a":["\n"]}}"#,
+            #"{"name":"a","data":"\"","channel":"a","channels":["a","presence-b"],"socket_id":"1.2","info":"user_count"}"#,
+            ##"{"batch":[{"name":"a","data":1,"channel":"#server-to-user-é","push":{},"info":"subscription_count"}]}"##,
+            #"{"user_id":1.5,"user_info":{"name":"Ann \"A\""}}"#,
+            #"{"id":"ann","user_info":[1],"watchlist":["bob",2,"bob"]}"#,
+            #"["{\"event\":\"pusher:ping\"}","🚕\n"]"#,
+        ].map(\.bytes) + [signed(#"POST /prefix/apps/1/events?info=a%2cb\#n{}"#.slice)],
+        words: .jsonWords(
+            keys: """
+                event data channel channels name auth channel_data user_data resume token offset socket_id info push
+                batch user_id user_info id watchlist
+                """) + [
+                "pusher:pong", "client-", "private-", "presence-", "cache-", "#server-to-user-", "#user-", "occupied",
+                "cache", String(repeating: "1,", count: 30),
+            ])
+}
+
+private let credentials = Credentials(ofApp: "pusher".slice)
+private let socket = SocketID(randomBits: 0x1234_5678_9abc)
+private let unixSeconds = 1_700_000_000
+
+private func checkClientMessage(_ input: ByteSlice) throws -> Bool {
+    let dialect = Dialect.allCases[input.count % Dialect.allCases.count]
+    do {
+        switch try ClientMessage(parsing: input, dialect: dialect) {
+        case .ping, .pong, .unsubscribe: break
+        case .clientEvent(let event, let channel): try checkDelivery(of: event, on: channel, as: Tree(output: input))
+        case .subscribe(let request): try checkSubscription(request, dialect: dialect)
+        case .signIn(let request):
+            try require((try? credentials.authenticate(request, for: socket)) == nil, "a sign-in is forged")
+            let echo = try checkServerData(ServerMessage.signInSucceeded(request))["user_data"]
+            try require(echo?.text == request.userData.decoded, "user_data comes back changed")
+        }
+        return true
+    } catch let refusal as Refusal {
+        try checkServerMessage(ServerMessage.error(refusal.description))
+        return false
+    }
+}
+
+private func checkSubscription(_ request: SubscribeRequest, dialect: Dialect) throws {
+    try checkServerData(ServerMessage.subscriptionError(request.channel, .init(.invalid, request.auth?.quoted ?? "")))
+    let channel = try ChannelName(request.channel.decoded, dialect: dialect)
+    _ = (channel.isCache, dialect.guards(channel))
+    try require(channel.kind != .identity, "a client can name an internal channel")
+    try require(ChannelName(stored: channel.bytes) ?? ChannelName(known: channel.bytes) == channel, "a name is lost")
+    try require((try? credentials.authorize(request, to: channel, for: socket)) == nil, "an auth is forged")
+}
+
+private func checkDelivery(of event: Event, on channel: ChannelName, as sent: Tree?) throws {
+    let delivered = try checkServerMessage(event.message(on: channel, offset: 1))
+    try require(delivered["channel"]?.text == channel.bytes, "an event changes its channel")
+    try require(delivered["data"]?.text?.count == event.data.decodedByteCount, "an event's size is misjudged")
+    guard let data = sent?["data"], data != .word("null"), let text = delivered["data"]?.text else { return }
+    try require(data.text == text || data == Tree(parsing: text), "an event's data changes")
+}
+
+private func checkTrigger(_ input: ByteSlice) throws -> Bool {
+    var isAccepted = false
+    for dialect in Dialect.allCases {
+        let single = try? Trigger(event: input, maxChannels: 4, dialect: dialect)
+        let batch = try? Trigger(batch: input, maxEvents: 3, maxChannels: 4, dialect: dialect)
+        try require(single?.items.count ?? 0 <= 4, "a trigger has too many channels")
+        try require(batch?.items.count ?? 0 <= (dialect == .soketi ? 12 : 3), "a batch has too many events")
+        for (trigger, sent) in [(single, single.flatMap { _ in Tree(parsing: input) }), (batch, nil)] {
+            guard let trigger else { continue }
+            isAccepted = true
+            _ = try Tree(output: trigger.reply(trigger.items.map { _ in ChannelInfo(subscriptionCount: 1) }))
+            for item in trigger.items {
+                try require(item.channel.kind != .identity, "a backend can name an internal channel")
+                try checkDelivery(of: item.event, on: item.channel, as: sent)
+            }
+        }
+    }
+    return isAccepted
+}
+
+private func checkMember(_ input: ByteSlice) throws -> Bool {
+    guard let member = try? Member(channelData: input, maxBytes: 1000) else { return false }
+    try checkShowing(member, as: Tree(output: input))
+    return true
+}
+
+private func checkUser(_ input: ByteSlice) throws -> Bool {
+    guard let user = try? User(userData: input, maxMemberBytes: 1000) else { return false }
+    try checkShowing(user.member, as: Tree(output: input))
+    try require(user.watchlist.count <= User.maxWatchlistCount, "the watchlist is over the limit")
+    try checkServerData(Event.watchlist(online: user.watchlist, offline: user.watchlist).message(on: nil))
+    return true
+}
+
+private func checkShowing(_ member: Member, as signed: Tree) throws {
+    let added = try checkServerData(Event.memberAdded(member).message(on: nil))
+    try require(added["user_id"]?.text == member.id.slice, "a member's id changes")
+    try require(added["user_info"] == signed["user_info"] ?? .word("null"), "a member's info changes")
+    try checkServerData(
+        ServerMessage.subscriptionSucceeded(ChannelName("presence-a".slice), members: [member, member]))
+    try require(Member(channelData: member.json[...], maxBytes: .max).json == member.json, "a stored member changes")
+}
+
+private func checkFallback(_ input: ByteSlice) throws -> Bool {
+    guard let messages = try? FallbackFrame.messages(in: input) else { return false }
+    try require(Tree(output: input) == .array(messages.map { .string(Bytes($0)) }), "the messages are misread")
+    for message in messages {
+        var frame = Bytes()
+        FallbackFrame.append(message: message, to: &frame)
+        var (rest, units) = (frame[...], 0)
+        let line = FallbackFrame.take(from: &rest, responseUnits: &units)
+        try require(Tree(output: line.dropFirst()).text == message, "a message changes in its frame")
+        try require(units == line.text.utf16.count && line.count(where: { $0 == .lineFeed }) == 1, "it is mismeasured")
+    }
+    return true
+}
+
+private func signed(_ shortRequest: ByteSlice) -> Bytes {
+    var request = ShortRequest(shortRequest)
+    request.sign(asApp: "pusher".slice, unixSeconds: unixSeconds)
+    return request.bytes()
+}
+
+private func isAuthentic(_ bytes: ByteSlice) -> Bool {
+    guard let request = HTTPRequest.first(in: bytes) else { return false }
+    let (query, prefix) = (HTTPQuery(request.query), "/prefix".slice)
+    return (try? credentials.authenticate(request, query: query, pathPrefix: prefix, unixSeconds: unixSeconds)) != nil
+}
+
+/// Any text can be signed as a path, a parameter and a body.
+private func checkSigning(_ input: ByteSlice) throws -> Bool {
+    var text = Bytes()
+    text.append(percentEncoded: input.prefix(16))
+    let request = signed(ByteSlice(["POST /".bytes, text, "?a=".bytes, text, "\n.".bytes, Bytes(input)].joined()))
+    try require(isAuthentic(request[...]), "a signed request is refused")
+    try require(!isAuthentic(request.dropLast() + request.suffix(1).map { ~$0 }), "a changed body is accepted")
+    return false
+}
+
+/// No mutation of the signed seed may have another meaning.
+private func checkSignature(_ input: ByteSlice) throws -> Bool {
+    guard isAuthentic(input), let request = HTTPRequest.first(in: input) else { return false }
+    try require(request.method == "POST" && request.segments.last == "events".slice, "another route is accepted")
+    // SDKs sign values without escaping them, so `a=1%26b=2` passes for `a=1&b=2`: a parameter can be swallowed.
+    try require(request.body == "{}".bytes || request.body.isEmpty, "another body is accepted")
+    return true
+}

@@ -1,0 +1,86 @@
+import BelfryBroker
+import BelfryCore
+import BelfryPusherProtocol
+import BelfryTestSupport
+
+@testable import BelfryCluster
+@testable import BelfryRedis
+
+extension FuzzTarget {
+    static let redis = FuzzTarget(
+        name: "redis", checks: [checkReplies, checkCommand, checkChannelMessage, checkPlace],
+        seeds: [
+            "+OK\r\n:-12\r\n$-1\r\n-ERR no\r\n*2\r\n*0\r\n*2\r\n$2\r\n12\r\n*-1\r\n",
+            "*1\r\n$13\r\n{\"user_id\":1}\r\n",
+            #"E7 3 1.2 {"event":"client-a","data":"é\n","user_id":"ann"}"#,
+            #"+{"user_id":"ann","user_info":{"a":1}}"#, "-ann", "#12", "T", "pusher/pusher/#server-to-user-ann",
+        ].map(\.bytes) + ["pusher/pusher/presence-a".bytes + [0xff] + "ann".bytes],
+        words: .jsonWords(keys: "event data user_id user_info") + ["\r\n", "*1\r\n", "$0\r\n\r\n", "#user-"],
+        pastFailures: [
+            "*2000000000\r\n".bytes, (String(repeating: "*1\r\n", count: 1000) + ":1\r\n").bytes, "-".bytes + [0xff],
+        ])
+}
+
+private let apps = AppRegistry([AppSettings(named: "pusher")])
+
+/// Nil stands for garbled input.
+private func replies(in pieces: [ByteSlice]) -> [Reply?] {
+    var (reader, replies) = (ReplyReader(), [Reply?]())
+    do {
+        for piece in pieces {
+            reader.feed(piece)
+            while let reply = try reader.next() { replies.append(reply) }
+        }
+    } catch {
+        replies.append(nil)
+    }
+    return replies
+}
+
+extension Reply {
+    /// A form that can be compared.
+    fileprivate func tree(depth: Int = 0) throws -> Tree {
+        try require(depth < 10, "replies nest without a limit")
+        if let list { return .array(try list.map { try $0.tree(depth: depth + 1) }) }
+        return text.map { .string(Bytes($0)) } ?? .word(failure ?? integer?.description ?? "null")
+    }
+}
+
+private func checkReplies(_ input: ByteSlice) throws -> Bool {
+    let trees = try outcomeHoweverSplit(input) { pieces in
+        try replies(in: pieces).map { reply in
+            _ = reply.map(Member.all(in:))
+            return try reply?.tree()
+        }
+    }
+    return !trees.isEmpty && !trees.contains(nil)
+}
+
+/// No argument can pass for two, or for another command.
+private func checkCommand(_ input: ByteSlice) throws -> Bool {
+    let read = replies(in: [RedisCommand("SET").adding(input, []).formatted[...]])
+    try require(read.count == 1 && read[0]?.list?.map(\.text) == ["SET".slice, input, []], "a command is misread")
+    return false
+}
+
+private func checkChannelMessage(_ input: ByteSlice) throws -> Bool {
+    switch ChannelMessage(input) {
+    case .event(let stored, let offset, _):
+        try checkServerMessage(stored.event.message(on: nil, offset: offset))
+        try require(StoredEvent(text: stored.text)?.text == stored.text, "a stored event changes")
+    case .seat(.memberAdded(let member)): try checkServerData(Event.memberAdded(member).message(on: nil))
+    case .seat(.memberRemoved(let id)): try checkServerData(Event.memberRemoved(id).message(on: nil))
+    case .seat, .count, .terminate: break
+    case nil: return false
+    }
+    return true
+}
+
+private func checkPlace(_ input: ByteSlice) throws -> Bool {
+    let place = Place(text: input)
+    try require(place.text == input, "a place changes")
+    guard let (app, channel) = place.name.resolve(in: apps) else { return false }
+    _ = (channel.kind, channel.userID)
+    try require(SharedName(channel, in: app) == place.name, "a name leads to another channel")
+    return true
+}
