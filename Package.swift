@@ -10,8 +10,10 @@ func dependencies(_ names: [String], system: [String] = []) -> [Target.Dependenc
     names.map { .target(name: "Belfry\($0)") } + system.map { .target(name: "CBelfry\($0)") }
 }
 
-func module(_ name: String, uses names: [String] = [], system: [String] = []) -> Target {
-    .target(name: "Belfry\(name)", dependencies: dependencies(names, system: system), swiftSettings: swiftSettings)
+func module(_ name: String, uses names: [String] = [], system: [String] = [], exclude: [String] = []) -> Target {
+    .target(
+        name: "Belfry\(name)", dependencies: dependencies(names, system: system), exclude: exclude,
+        swiftSettings: swiftSettings)
 }
 
 func tests(_ name: String, uses names: [String] = []) -> Target {
@@ -102,7 +104,7 @@ let package = Package(
                 "Broker", "Configuration", "Core", "Crypto", "EventLoop", "JSON", "Logging", "PusherProtocol", "Redis",
                 "System", "TLS",
             ],
-            system: ["Assets"]),
+            system: ["Assets"], exclude: ["bucket.lua"]),
         module(
             "Admin",
             uses: [

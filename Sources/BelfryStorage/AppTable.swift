@@ -17,14 +17,8 @@ package struct AppTable {
 
     /// Oldest first.
     package func all() throws(StorageError) -> [Row] {
-        // In this order, an app that another node creates meanwhile cannot be found without its incarnation.
-        let apps = try connection.rows("SELECT id, definition FROM apps ORDER BY number") {
-            (id: ByteString($0.blob(0)[...]), definition: $0.blob(1))
-        }
-        let revisions = try connection.rows("SELECT subject, number FROM revisions") { ($0.text(0), $0.integer(1)) }
-        let numbers = Dictionary(revisions) { first, _ in first }
-        return apps.map {
-            Row(id: $0.id, definition: $0.definition, incarnation: numbers[Self.subject(for: $0.id)] ?? 0)
+        try connection.rows("SELECT id, definition, incarnation FROM apps ORDER BY number") {
+            Row(id: ByteString($0.blob(0)[...]), definition: $0.blob(1), incarnation: $0.integer(2))
         }
     }
 
@@ -39,23 +33,18 @@ package struct AppTable {
     }
 
     package func save(_ row: Row) throws(StorageError) {
-        let sql =
-            "INSERT INTO apps (id, definition) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET definition = excluded.definition"
-        try connection.execute(sql, row.id, row.definition)
-        try connection.execute(
-            "INSERT INTO revisions VALUES (?, ?) ON CONFLICT (subject) DO UPDATE SET number = excluded.number",
-            Self.subject(for: row.id), row.incarnation)
+        let sql = """
+            INSERT INTO apps (id, definition, incarnation) VALUES (?, ?, ?)
+            ON CONFLICT (id) DO UPDATE SET definition = excluded.definition, incarnation = excluded.incarnation
+            """
+        try connection.execute(sql, row.id, row.definition, row.incarnation)
         try revise()
     }
 
     package func delete(id: ByteString) throws(StorageError) {
         try connection.execute("DELETE FROM apps WHERE id = ?", id)
-        try connection.execute("DELETE FROM revisions WHERE subject = ?", Self.subject(for: id))
         try revise()
     }
-
-    /// Where an app's incarnation is kept. A column would have locked out nodes that have yet to be upgraded.
-    private static func subject(for id: ByteString) -> String { "app/\(id)" }
 
     private func revise() throws(StorageError) {
         try connection.execute(

@@ -127,6 +127,9 @@ enum Schema {
             number INTEGER NOT NULL
         ) STRICT;
         """,
+        """
+        ALTER TABLE apps ADD COLUMN incarnation INTEGER NOT NULL DEFAULT 0;
+        """,
     ]
 
     static var firstWithApps: Int { 3 }

@@ -15,7 +15,7 @@ enum Fault: CaseIterable {
         case .losesAnEvent: [.delivery, .resume, .order]
         case .forgetsALeave: [.delivery, .order, .roster]
         case .resumesTooLate, .losesTheSnapshot: [.resume]
-        case .missesAWakeUp: [.progress]
+        case .missesAWakeUp: [.progress, .delivery]
         case .hidesAVacancy: [.webhooks]
         }
     }

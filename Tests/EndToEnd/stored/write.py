@@ -20,7 +20,7 @@ from support.waiting import wait_until
 
 
 def write(fixture, database_url=None):
-    fixture.mkdir()
+    fixture.mkdir(parents=True)
     with Setting(database_url) as setting:
         setting.backend.status = setting.push_backend.status = 500
         setting.start("--webhook-retry-seconds=0")
