@@ -92,10 +92,7 @@ package final class TCPStream: EventSource, Holder {
         if batchIndex != Self.notBatched {
             loop.sends.extend(Int(batchIndex), with: bytes)
         } else if isBlocked {
-            held?.unsent += sealed(bytes)
-            countOutput()
-            // One piece of work can write to every blocked stream, long before the loop trims them.
-            if loop.heldOutput.budget.isExceededTwice { fail() }
+            keepUnsent(sealed(bytes))
         } else {
             batchIndex = Int32(loop.sends.add(bytes, for: self))
         }
@@ -116,12 +113,16 @@ package final class TCPStream: EventSource, Holder {
     func sent(_ bytes: ByteSlice, result: Result<Int, SystemError>) {
         batchIndex = Self.notBatched
         let count = sentCount(from: result)
-        // The copy lets go of the writer's buffer, which may be large and shared.
-        if count < bytes.count {
-            hold().unsent = Bytes(bytes.dropFirst(count))[...]
-            countOutput()
-        }
+        if count < bytes.count, state != .failed { keepUnsent(bytes.dropFirst(count)) }
         if held != nil || state != .open { revisitLater() }
+    }
+
+    /// The copy lets go of the writer's buffer, which may be large and shared.
+    private func keepUnsent(_ bytes: ByteSlice) {
+        // One piece of work can write to every stream, long before the loop trims them.
+        guard !loop.heldOutput.budget.isExceededTwice else { return fail() }
+        hold().unsent += bytes
+        countOutput()
     }
 
     private func sendHeldOutput() {

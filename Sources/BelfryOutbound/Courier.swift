@@ -109,6 +109,8 @@ package final class Courier: Sendable {
         hasStarted.store(true, ordering: .relaxed)
     }
 
+    func takeErrands() -> [Errand] { errands.withLock { exchange(&$0, with: []) } }
+
     private func run(_ outbox: Outbox) {
         var nextReport = Instant.zero
         var end: Instant?
@@ -119,7 +121,7 @@ package final class Courier: Sendable {
                 end = now + Self.lingerTime
                 outbox.beginStopping()
             }
-            let nextWork = outbox.advance(with: errands.withLock { exchange(&$0, with: []) }, at: now)
+            let nextWork = outbox.advance(with: takeErrands(), at: now)
             latestAppRevision.withLock { $0 = outbox.appRevision }
             if let end, end <= now || outbox.isSettled { break }
             if nextReport <= now {

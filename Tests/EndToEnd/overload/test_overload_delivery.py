@@ -44,12 +44,15 @@ def test_and_so_are_the_last_events_of_blocked_readers_who_may_not_come_back(ser
     app = serve(max_total_backlog_bytes=64 * MB)
     admin = Admin(app.server)
     doomed = admin.create()
-    with Watch(app, megabytes=400):
-        for _ in range(200):
+    with Watch(app, megabytes=320):
+        for _ in range(100):
             doomed.via(**crowd.NARROW).subscriber("news")
+        doomed.trigger("news", data=load.large_data(0))
+        # From here on, what they lack is kept once for them all.
+        wait_until(lambda: gauge(admin, "blocked_readers") == 100)
         for data in map(load.large_data, range(60)):
             doomed.trigger("news", data=data)
-        assert gauge(admin, "blocked_readers") > 100
+        assert gauge(admin, "blocked_readers") == 100
         admin.update(doomed, enabled=False)
         wait_until_nothing_is_held(admin)
 

@@ -148,8 +148,9 @@ class RedisCluster(contextlib.ExitStack):
         wait_until(lambda: master_id in replica.call("CLUSTER", "NODES"))
         replica.call("CLUSTER", "REPLICATE", master_id)
         wait_until(lambda: "master_link_status:up" in replica.call("INFO", "replication"))
+        # Gossip spreads the flag ahead of whose replica it is. Until then a failover is ignored.
         for each in self.masters:
-            wait_until(lambda each=each: "slave" in each.call("CLUSTER", "NODES"))
+            wait_until(lambda each=each: f"slave {master_id}" in each.call("CLUSTER", "NODES"))
         # It must reach every master, to ask for their votes.
         wait_until(lambda: "cluster_state:ok" in replica.call("CLUSTER", "INFO"))
         return replica

@@ -27,14 +27,15 @@ struct Surroundings: Sendable {
 
     let log: Logger
     let telemetry = Telemetry { (.zero, 0) }
+    let courier: Courier
     let push: Push
 
     /// Fuzzed URLs must never be dialled. So the courier is not started, and has a database that it could not open.
     private init() throws {
         log = try Logger(level: .error, format: .text)
         let options = Courier.Options(database: .folder("/dev/null/none"), caFile: nil, maxOutboxBytes: 1)
-        push = Push(
-            courier: try Courier(options: options, log: log, telemetry: telemetry), log: log, telemetry: telemetry)
+        courier = try Courier(options: options, log: log, telemetry: telemetry)
+        push = Push(courier: courier, log: log, telemetry: telemetry)
     }
 }
 

@@ -8,6 +8,7 @@ import BelfryStorage
 import BelfrySystem
 import BelfryTestSupport
 
+@testable import BelfryOutbound
 @testable import BelfryPush
 
 extension FuzzTarget {
@@ -79,16 +80,16 @@ private func checkRoute(_ input: ByteSlice) throws -> Bool {
     guard let request = HTTPRequest.first(in: short.bytes(headers: "Authorization: Bearer \(bearer)\r\n")[...]),
         BeamsRouter.owns(firstSegment: request.segments.first ?? [])
     else { return false }
-    let router = try BeamsRouter(
-        push: Surroundings.shared.get().push, apps: apps, instances: instances.get(), pathPrefix: [])
+    let around = try Surroundings.shared.get()
+    let router = try BeamsRouter(push: around.push, apps: apps, instances: instances.get(), pathPrefix: [])
     var (mailbox, responses) = (Mailbox<HTTPResponse> {}, [HTTPResponse]())
     router.handle(request, path: request.segments, admit: { _ in }, respond: mailbox.post)
+    for errand in around.courier.takeErrands() { errand.fail(OutboundError("there is no database")) }
     mailbox.collect(into: &responses)
-    try require(responses.count <= 1, "a request is answered twice")
+    try require(responses.count == 1, "a request is answered \(responses.count) times")
     guard let response = responses.first, response.status != .noContent else { return true }
     let error = try Tree(output: response.body)
     try require(error["error"]?.text != nil && error["description"]?.text != nil, "SDKs cannot read a refusal")
-    // The courier's queue is full, since nothing ever leaves it.
     return response.status == .serviceUnavailable
 }
 
