@@ -19,7 +19,7 @@ final class AdminRouter: HTTPService {
         .init("Cache-Control", "no-store"), .init("X-Content-Type-Options", "nosniff"),
     ]
 
-    let strangers = Strangers()
+    let strangers: Strangers
     private let host: any AdminHost
     private let token: ByteString
     private let runOnOwner: @Sendable (@escaping @Sendable () -> Void) -> Void
@@ -27,10 +27,10 @@ final class AdminRouter: HTTPService {
     private let overview: Overview
 
     init(
-        host: any AdminHost, token: ByteString, about: About,
+        host: any AdminHost, token: ByteString, about: About, strangers: Strangers,
         runOnOwner: @escaping @Sendable (@escaping @Sendable () -> Void) -> Void
     ) {
-        (self.host, self.token, self.runOnOwner) = (host, token, runOnOwner)
+        (self.host, self.token, self.strangers, self.runOnOwner) = (host, token, strangers, runOnOwner)
         (streams, overview) = (DebugStreams(telemetry: host.telemetry), Overview(host: host, about: about))
     }
 

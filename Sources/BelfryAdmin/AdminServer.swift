@@ -18,18 +18,22 @@ package final class AdminServer {
             heartbeat: Heartbeat.Timeouts(activity: .zero, pong: .zero)))
 
     /// Whatever can fail happens on the calling thread, which then hands the loop over.
-    package static func start(on listeners: [Socket], token: ByteString, about: About, host: any AdminHost)
+    package static func start(
+        on listeners: [Socket], maxConnections: Int, token: ByteString, about: About, host: any AdminHost
+    )
         throws(SystemError)
     {
         let waker = try Waker()
         nonisolated(unsafe) let loop = try EventLoop(waker: waker, usesIOUring: false)
-        _ = try Thread(name: "belfry-admin") {
+        try Thread(name: "belfry-admin") {
             let actions = Mailbox<@Sendable () -> Void>(wakeReader: waker.wake)
             AdminServer(
                 loop: loop, actions: actions,
-                router: AdminRouter(host: host, token: token, about: about, runOnOwner: actions.post)
+                router: AdminRouter(
+                    host: host, token: token, about: about, strangers: Strangers(maxConnections: maxConnections),
+                    runOnOwner: actions.post)
             ).run(listeners)
-        }
+        }.detach()
     }
 
     private init(loop: EventLoop, actions: Mailbox<@Sendable () -> Void>, router: AdminRouter) {

@@ -67,7 +67,8 @@ package final class Cluster: Sendable {
     package func start(rules: Rules) throws {
         let tls = options.url.usesTLS ? try TLSContext(alsoTrusting: options.caFile) : nil
         nonisolated(unsafe) let loop = try EventLoop(waker: waker, usesIOUring: false)
-        _ = try Thread(name: "belfry-cluster") { Coordinator(cluster: self, rules: rules, loop: loop, tls: tls).run() }
+        try Thread(name: "belfry-cluster") { Coordinator(cluster: self, rules: rules, loop: loop, tls: tls).run() }
+            .detach()
         changed.wait(atMost: Self.startPatience)
     }
 

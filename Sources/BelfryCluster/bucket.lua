@@ -3,7 +3,7 @@
 -- KEYS[1] starts every key and pub/sub channel of the bucket, and holds its hash tag. No key has that very name, so while
 -- the bucket's slot is being moved Redis Cluster turns a call away before it has begun, rather than halfway.
 --
--- A channel's NAME is SPACE/CHANNEL, where the space is the app's full name, ID/KEY. A seat is a user's place on a presence
+-- A channel's NAME is SPACE/CHANNEL, where the space is the app's `fullName`. A seat is a user's place on a presence
 -- channel, or with an empty id on their identity channel. A PLACE is NAME, or NAME \255 SEAT.
 --
 --   counts:SPACE   hash   channel -> subscriptions          history:NAME   hash   run, last, bytes, server, lifetime

@@ -12,6 +12,9 @@ package struct Configuration: Equatable, Sendable {
     package private(set) var obstacles: [String] = []
     /// Set when no app was configured, so that the only one is Belfry's own.
     package var generatedApp: GeneratedApp?
+    /// The generated app of a folder whose server has moved to `database_url`. Serving it would hide every change that
+    /// other nodes make to the stored copy, such as a new secret.
+    package private(set) var retiredApp: GeneratedApp?
     let variablesAppID: ByteString?
     let serverOrigins: [String: String]
     private(set) var appOrigins: [[String: String]] = []
@@ -59,10 +62,15 @@ package struct Configuration: Equatable, Sendable {
 
         // Last of all, so that a start that is refused leaves nothing behind. Nodes that share a database would each
         // make up an app that the others do not know.
-        if declared.isEmpty,
-            case (let origin, var app)? = try GeneratedApp.load(
-                in: server.dataDirectory, creating: createsApp && boundHost == nil && server.databaseURL == nil)
-        {
+        let mayCreate = createsApp && boundHost == nil && server.databaseURL == nil
+        var generated = declared.isEmpty ? try GeneratedApp.load(in: server.dataDirectory, creating: mayCreate) : nil
+        if server.databaseURL != nil, let (origin, _) = generated.take() {
+            retiredApp = origin
+            warnings.append(
+                "ignoring \(origin.path): with database_url, the generated app is served once `belfry database import` has stored it"
+            )
+        }
+        if case (let origin, var app)? = generated {
             try variables.apply(to: &app)
             (generatedApp, declared) = (origin, [app])
             if server.redis != nil {

@@ -4,6 +4,7 @@ import BelfrySystem
 
 /// The app that Belfry makes up when none is configured, and keeps for later starts.
 package struct GeneratedApp: Equatable, Sendable {
+    package let id: ByteString
     package let path: String
     /// Whether this start created it.
     package let isNew: Bool
@@ -25,7 +26,7 @@ package struct GeneratedApp: Equatable, Sendable {
             let file = try HandWrittenFile(path: path, contents: contents)
             let app = try SettingsFile.app(from: file.root, in: file)
             try app.checkCredentials()
-            return (GeneratedApp(path: path, isNew: isNew, definition: file.root.compactText), app)
+            return (GeneratedApp(id: app.settings.id, path: path, isNew: isNew, definition: file.root.compactText), app)
         } catch {
             // Replacing it would lock out every client and backend that has the old credentials.
             throw ConfigurationError("\(error) (repair the file, or delete it to get new credentials)")

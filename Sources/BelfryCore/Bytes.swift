@@ -48,6 +48,11 @@ extension Bytes {
 }
 
 extension ByteSlice {
+    /// A slice keeps all of its buffer. For one that is used up from the front, this lets go once most of that is spent.
+    package mutating func releaseSpentBytes() {
+        if startIndex > count { self = Bytes(self)[...] }
+    }
+
     @inlinable
     package static func == (bytes: ByteSlice, literal: StaticString) -> Bool { bytes.span.equals(literal) }
 

@@ -97,6 +97,10 @@ package final class EventLoop {
         var milliseconds = 0
         if nextTurn != .now, streamsToRevisit.isEmpty, waker.fallAsleep() {
             milliseconds = nextTurn == .inAMillisecond ? 1 : max(0, (timers.nextCheck - .now).milliseconds + 1)
+            // Those whom a trim has spared may stall.
+            if heldInput.isOverShare || heldOutput.isOverShare {
+                milliseconds = min(milliseconds, Holdings.pauseTime.milliseconds)
+            }
         }
         let eventCount = poller.wait(milliseconds: milliseconds)
         waker.markAwake()

@@ -21,18 +21,24 @@ package final class Holdings {
         /// When the peer last made progress, and how much was held then.
         var progress: (time: Instant, bytes: Int)
 
-        /// A large upload that is moving weighs less than a smaller one that has stalled. A pause as short as a round trip
-        /// is no stall, so among those that move, size decides.
-        func burden(at now: Instant) -> Double { Double(bytes) * Double((now - progress.time).milliseconds + 100) }
+        func isStalled(at now: Instant) -> Bool { now - progress.time >= Holdings.pauseTime }
+
+        /// A large upload that is moving weighs less than a smaller one that has stalled. Among those that move, size decides.
+        func burden(at now: Instant) -> Double {
+            Double(bytes) * Double((now - progress.time + Holdings.pauseTime).milliseconds)
+        }
     }
 
+    /// A pause as short as a round trip is no stall.
+    static var pauseTime: Duration { .milliseconds(100) }
     /// Less than this is dribbling.
     private static var minProgressBytes: Int { 16 << 10 }
 
-    let budget: MemoryBudget
+    private let budget: MemoryBudget
     private let kind: Kind
     private var holdings: [ObjectIdentifier: Holding] = [:]
     private var byteCount = 0
+    private var nextGentleTrim = Instant.zero
 
     init(_ kind: Kind, budget: MemoryBudget) { (self.kind, self.budget) = (kind, budget) }
 
@@ -52,19 +58,29 @@ package final class Holdings {
         budget.add(growth)
     }
 
+    /// One piece of work can write to every peer, long before the loop trims them. When this is false, keep no more.
+    package var canGrow: Bool { !budget.isExceededTwice }
+
+    /// After a trim, this means that some were spared.
+    var isOverShare: Bool { byteCount > 0 && budget.isExceeded && byteCount > budget.fairShareBytes }
+
     /// While the budget is exceeded, brings this loop down to its share, starting with those who hold the most and
     /// have stalled the longest. Returns how many had to give up.
+    ///
+    /// A small excess spares those who are moving, since other loops may yet make room.
     func trim(at now: Instant) -> Int {
-        guard byteCount > 0, budget.isExceeded, case let share = budget.fairShareBytes, byteCount > share else {
-            return 0
-        }
-        var lightestFirst = holdings.values.sorted { $0.burden(at: now) < $1.burden(at: now) }
+        guard isOverShare else { return 0 }
+        let sparesMoving = !budget.isExceededByAQuarter
+        if sparesMoving, now < nextGentleTrim { return 0 }
+        var lightestFirst = holdings.values.filter { !sparesMoving || $0.isStalled(at: now) }
+            .sorted { $0.burden(at: now) < $1.burden(at: now) }
         var count = 0
-        while byteCount > share, let holder = lightestFirst.popLast()?.holder {
+        while byteCount > budget.fairShareBytes, let holder = lightestFirst.popLast()?.holder {
             holder.giveUp(kind)
             set(0, for: holder, at: now)
             count += 1
         }
+        if isOverShare { nextGentleTrim = now + Self.pauseTime }
         return count
     }
 }

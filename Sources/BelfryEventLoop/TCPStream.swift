@@ -119,8 +119,7 @@ package final class TCPStream: EventSource, Holder {
 
     /// The copy lets go of the writer's buffer, which may be large and shared.
     private func keepUnsent(_ bytes: ByteSlice) {
-        // One piece of work can write to every stream, long before the loop trims them.
-        guard !loop.heldOutput.budget.isExceededTwice else { return fail() }
+        guard loop.heldOutput.canGrow else { return fail() }
         hold().unsent += bytes
         countOutput()
     }
@@ -128,7 +127,8 @@ package final class TCPStream: EventSource, Holder {
     private func sendHeldOutput() {
         guard let held, isBlocked else { return }
         let count = sentCount(from: Result { () throws(SystemError) in try socket.send(held.unsent) })
-        held.unsent = count == held.unsent.count ? [] : held.unsent.dropFirst(count)
+        held.unsent.removeFirst(count)
+        held.unsent.releaseSpentBytes()
         countOutput()
         revisitLater()
     }

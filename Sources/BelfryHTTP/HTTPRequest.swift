@@ -50,6 +50,8 @@ package final class HTTPRequest: Sendable {
     /// Everything after the question mark, still percent-encoded.
     package var query: ByteSlice { head.headers.head[head.queryRange] }
 
+    package var heldByteCount: Int { headers.heldByteCount + body.count }
+
     package var persistence: HTTPResponse.Persistence {
         if isHTTP10 { return headers.list("connection", contains: "keep-alive") ? .keepAlive : .close }
         return headers.list("connection", contains: "close") ? .close : .implied

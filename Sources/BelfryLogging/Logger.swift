@@ -33,7 +33,7 @@ package final class Logger: Sendable {
     package init(level: LogLevel, format: LogFormat) throws(SystemError) {
         (self.level, self.format) = (level, format)
         (linesWaiting, closed) = (try Doorbell(), try Doorbell())
-        _ = try Thread(name: "belfry-log") { self.writeUntilClosed() }
+        try Thread(name: "belfry-log") { self.writeUntilClosed() }.detach()
     }
 
     package func debug(_ message: StaticString, _ fields: @autoclosure () -> LogRecord.Fields = [:]) {

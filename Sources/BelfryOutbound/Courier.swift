@@ -105,7 +105,7 @@ package final class Courier: Sendable {
         nonisolated(unsafe) let outbox = Outbox(
             maxBytes: options.maxOutboxBytes, storage: try Storage(at: options.database), client: client,
             log: log, telemetry: telemetry)
-        _ = try Thread(name: "belfry-outbound") { self.run(outbox) }
+        try Thread(name: "belfry-outbound") { self.run(outbox) }.detach()
         hasStarted.store(true, ordering: .relaxed)
     }
 

@@ -46,6 +46,7 @@ struct ChannelsAPI {
         let route = try Route(request, path: path)
         let query = HTTPQuery(request.query)
         let app = try authenticate(request, query: query, appID: appID)
+        connection.hasShownCredentials = true
         hub.meter.count(.httpCalls, in: app)
         hub.meter.count(.httpReceivedBytes, request.body.count, in: app)
         guard app.admitRequest(at: connection.stream.loop.now) else {
@@ -71,7 +72,7 @@ struct ChannelsAPI {
         } catch {
             throw HTTPError(.badRequest, error.description)
         }
-        try publish(trigger, bodyBytes: request.body.count, in: app, on: connection)
+        try publish(trigger, from: request, in: app, on: connection)
     }
 
     private func authenticate(_ request: HTTPRequest, query: HTTPQuery, appID: ByteSlice?) throws(HTTPError) -> App {
@@ -92,7 +93,7 @@ struct ChannelsAPI {
     }
 
     /// Publishes all of a trigger or none of it, and answers once every event has its place in its channel's order.
-    private func publish(_ trigger: Trigger, bodyBytes: Int, in app: App, on connection: HTTPConnection)
+    private func publish(_ trigger: Trigger, from request: HTTPRequest, in app: App, on connection: HTTPConnection)
         throws(HTTPError)
     {
         do {
@@ -103,7 +104,7 @@ struct ChannelsAPI {
         guard !hub.isShuttingDown else { throw .shuttingDown }
         let withPush =
             trigger.items.contains { $0.push != nil }
-            ? try TriggerWithPush(trigger, in: app, context: context, connection: connection) : nil
+            ? try TriggerWithPush(trigger, from: request, in: app, context: context, connection: connection) : nil
         func start() {
             if let withPush { return withPush.start() }
             hub.publish(trigger.items.map { Publication($0, in: app) }) { [meter = hub.meter] infos in
@@ -113,7 +114,8 @@ struct ChannelsAPI {
         if hub.throttle.isClear {
             start()
         } else {
-            hub.throttle.wait(then: WaitingTrigger(bodyBytes: bodyBytes, on: connection, publish: start).proceed)
+            hub.throttle.wait(
+                then: WaitingTrigger(bodyBytes: request.body.count, on: connection, publish: start).proceed)
         }
     }
 }

@@ -35,7 +35,7 @@ struct Listeners {
         }
     }
 
-    private init(inherited: [Socket]) {
+    init(inherited: [Socket]) {
         (sockets, addresses, areInherited) = (inherited, inherited.compactMap(\.localAddress), true)
     }
 

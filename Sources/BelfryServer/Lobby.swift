@@ -15,14 +15,15 @@ struct Lobby {
     @discardableResult
     mutating func remove(_ stream: TCPStream) -> Bool { guests.removeValue(forKey: ObjectIdentifier(stream)) != nil }
 
-    /// The quarter that has gone longest without an answer. Those that are owed one come last, and a fallback
-    /// client's waiting request is never among them.
+    /// The quarter that has gone longest without an answer. Backends come after strangers, and of each kind those that are
+    /// owed an answer come last. A fallback client's waiting request is never among them.
     func stalest(at now: Instant) -> [TCPStream] {
         let candidates = guests.values.compactMap { stream, arrival -> (stream: TCPStream, rank: (Int, Instant))? in
             let http = stream.handler as? HTTPConnection
             let since = http?.lastAnswered ?? arrival
             guard http?.onHangUp == nil else { return nil }
-            return (stream, (http?.owesAnswer == true ? 1 : 0, since))
+            let standing = (http?.hasShownCredentials == true ? 2 : 0) + (http?.owesAnswer == true ? 1 : 0)
+            return (stream, (standing, since))
         }
         return candidates.sorted { $0.rank < $1.rank }.prefix(candidates.count / 4 + 1)
             .filter { now - $0.rank.1 >= Self.graceTime }.map(\.stream)

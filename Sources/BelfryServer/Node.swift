@@ -40,7 +40,7 @@ final class Node: Sendable {
     let cluster: Cluster?
     let inputBudget: MemoryBudget
     let outputBudget: MemoryBudget
-    private let descriptors: DescriptorPlan
+    let descriptors: DescriptorPlan
     /// Each counts until its descriptor is closed.
     let webSocketClients = UsageCount()
     let fallbackSessions = UsageCount()
@@ -64,10 +64,12 @@ final class Node: Sendable {
         (self.telemetry, self.extraRoutes) = (telemetry, extraRoutes)
         let workerCount = policy.settings.workers
         descriptors = DescriptorPlan(limit: Process.raiseDescriptorLimit(), workers: workerCount)
-        (inputBudget, outputBudget) = (MemoryBudget(loopCount: workerCount), MemoryBudget(loopCount: workerCount))
         workers = try (0..<workerCount).map { index throws(SystemError) in
             try WorkerHandle(index: index, telemetry: telemetry)
         }
+        let wakeAll: @Sendable () -> Void = { [workers] in for worker in workers { worker.waker.wake() } }
+        inputBudget = MemoryBudget(loopCount: workerCount, wakeLoops: wakeAll)
+        outputBudget = MemoryBudget(loopCount: workerCount, wakeLoops: wakeAll)
         directory = ChannelDirectory(
             inboxes: workers.map(\.inbox), limits: policy.memory, observer: observer
         ) { .now }

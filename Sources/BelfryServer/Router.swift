@@ -18,8 +18,6 @@ package typealias ExtraRoutes = @Sendable (HTTPRequest) throws(HTTPError) -> HTT
 
 /// Sends each of one worker's requests to the part that answers it.
 final class Router: HTTPService {
-    private static var smallBodyBytes: Int { 16 << 10 }
-
     private let context: WorkerContext
     private let entrance: ClientEntrance
     private let api: ChannelsAPI
@@ -118,14 +116,13 @@ final class Router: HTTPService {
         let (policy, bound) = (context.policy, context.bind(connection))
         let router = BeamsRouter(
             push: context.node.push, apps: policy.apps, instances: policy.instances, pathPrefix: policy.pathPrefix)
-        // What waits for the database cannot be taken back, so a large request is refused beforehand.
-        let (budget, bodyBytes) = (context.node.inputBudget, request.body.count)
-        budget.add(bodyBytes)
+        let wait = DatabaseWait(of: request, on: context.node)
+        wait.begin()
         router.handle(request, path: Array(path)) { cost throws(HTTPError) in
-            guard bodyBytes <= Self.smallBodyBytes || !budget.isExceeded else { throw .tooMuchInput }
+            try wait.requireRoom()
             try (cost == .registration ? policy.registrations : policy.addresses).admit(request, on: connection)
         } respond: { response in
-            budget.add(-bodyBytes)
+            wait.end()
             bound.perform { $0.respond(response) }
         }
     }

@@ -74,7 +74,8 @@ package final class Server {
                 try Worker.start(index: index, node: node, policy: policy, listeners: listeners)
             }
             try AdminServer.start(
-                on: adminListeners.sockets, token: adminToken.text,
+                on: adminListeners.sockets, maxConnections: node.descriptors.maxAdminConnections,
+                token: adminToken.text,
                 about: About(version: version, address: addresses.first), host: keeper)
         } catch {
             throw StartupError(description: "cannot start \(settings.workers) workers: \(error)")

@@ -33,7 +33,7 @@ final class Worker {
     private let context: WorkerContext
     private let listeners: Listeners
     private let doorway: Doorway
-    private let fallbacks: FallbackSessions
+    let fallbacks: FallbackSessions
     private var commands: [Command] = []
 
     private var node: Node { context.node }
@@ -46,13 +46,13 @@ final class Worker {
             waker: node.workers[index].waker, usesIOUring: policy.settings.usesIOUring, drainingStreams: node.undrained,
             inputBudget: node.inputBudget, outputBudget: node.outputBudget)
         for count in [node.stayingWorkers, node.publishers, node.undrained] { count.acquire() }
-        _ = try Thread(name: "belfry-\(index)") {
+        try Thread(name: "belfry-\(index)") {
             Worker(context: WorkerContext(index: index, node: node, loop: loop, policy: policy), listeners: listeners)
                 .run()
-        }
+        }.detach()
     }
 
-    private init(context: WorkerContext, listeners: Listeners) {
+    init(context: WorkerContext, listeners: Listeners) {
         (self.context, self.listeners) = (context, listeners)
         let entrance = ClientEntrance(context: context)
         doorway = Doorway(context: context, service: Router(context: context, entrance: entrance))
@@ -60,7 +60,6 @@ final class Worker {
     }
 
     private func run() {
-        let handle = node.workers[context.index]
         loop.onBudgetExceeded = logShedding
         hub.onDismissal = logDismissal
         hub.allClients = { self.clients }
@@ -70,14 +69,17 @@ final class Worker {
             }
         }
         doorway.open(to: listeners.sockets)
-        loop.run {
-            handle.commands.collect(into: &commands)
-            commands.forEach(obey)
-            commands.removeAll(keepingCapacity: true)
-            let hasMoreToDeliver = hub.deliver()
-            let hasMoreToSettle = fallbacks.settle()
-            return hasMoreToDeliver || hasMoreToSettle ? .now : hub.throttle.hasWaiters ? .inAMillisecond : .whenWoken
-        }
+        loop.run(work: work)
+    }
+
+    /// What a turn does between reading and sending.
+    func work() -> EventLoop.NextTurn {
+        node.workers[context.index].commands.collect(into: &commands)
+        commands.forEach(obey)
+        commands.removeAll(keepingCapacity: true)
+        let hasMoreToDeliver = hub.deliver()
+        let hasMoreToSettle = fallbacks.settle()
+        return hasMoreToDeliver || hasMoreToSettle ? .now : hub.throttle.hasWaiters ? .inAMillisecond : .whenWoken
     }
 
     private func obey(_ command: Command) {

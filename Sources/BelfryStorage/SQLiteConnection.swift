@@ -20,13 +20,14 @@ final class SQLiteConnection: SQLConnection {
     /// The file must exist.
     init(path: String, access: Access = .write) throws(StorageError) {
         var handle: OpaquePointer?
-        let (name, flags) =
+        let peek = access == .peek ? Self.peek(at: path) : nil
+        let flags =
             switch access {
-            case .write: (Self.literal(path), SQLITE_OPEN_READWRITE)
-            case .read: (Self.literal(path), SQLITE_OPEN_READONLY)
-            case .peek: (Self.uri(peekingAt: path), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI)
+            case .write: SQLITE_OPEN_READWRITE
+            case .read: SQLITE_OPEN_READONLY
+            case .peek: SQLITE_OPEN_READONLY | SQLITE_OPEN_URI
             }
-        let status = sqlite3_open_v2(name, &handle, flags | SQLITE_OPEN_NOMUTEX, nil)
+        let status = sqlite3_open_v2(peek?.uri ?? Self.literal(path), &handle, flags | SQLITE_OPEN_NOMUTEX, nil)
         guard status == SQLITE_OK, let handle else {
             sqlite3_close(handle)
             throw StorageError(status: status)
@@ -34,15 +35,19 @@ final class SQLiteConnection: SQLConnection {
         self.handle = handle
         // A reader in another process must wait while the server recovers or removes its log.
         if access != .write { sqlite3_busy_timeout(handle, 5000) }
+        if peek?.needsExclusiveMode == true { try execute(script: "PRAGMA locking_mode = EXCLUSIVE") }
     }
 
     /// SQLite would read a relative path that starts with "file:" as a URI.
     static func literal(_ path: String) -> String { path.hasPrefix("/") ? path : "./" + path }
 
-    /// An index beside the file means that the latest commits may be in the log.
-    private static func uri(peekingAt path: String) -> String {
-        let escaped = path.utf8.map { "%" + [$0].hexEncoded[...].text }.joined()
-        return "file:\(escaped)?\(Files.exists(path + "-shm") ? "readonly_shm" : "immutable")=1"
+    /// The latest commits may be in a log beside the file. If that has lost its index, SQLite would write a new one,
+    /// unless it believes that it has the file to itself.
+    private static func peek(at path: String) -> (uri: String, needsExclusiveMode: Bool) {
+        let file = "file:" + path.utf8.map { "%" + [$0].hexEncoded[...].text }.joined()
+        if Files.exists(path + "-shm") { return (file + "?readonly_shm=1", false) }
+        let hasLog = (try? Files.readStart(path + "-wal", count: 1))?.isEmpty == false
+        return hasLog ? (file + "?vfs=unix-none", true) : (file + "?immutable=1", false)
     }
 
     /// SQLite puts the close off until the last statement is finalized.

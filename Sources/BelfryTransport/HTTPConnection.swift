@@ -30,6 +30,8 @@ package final class HTTPConnection: StreamHandler {
     package let stream: TCPStream
     /// For a request that is answered much later: called if the peer leaves before the answer is complete.
     package var onHangUp: (() -> Void)?
+    /// For the service to set. Strangers make way first when descriptors run short.
+    package var hasShownCredentials = false
     package private(set) var lastAnswered: Instant?
     private let context: TransportContext
     private var knownPeerAddress: IPAddress?

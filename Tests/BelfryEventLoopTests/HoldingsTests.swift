@@ -53,6 +53,15 @@ struct HoldingsTests {
         #expect(budget.byteCount == 20 * megabyte + 20 * 65_536)
     }
 
+    @Test("A small excess spares a holder for as long as it moves, and a large one does not", arguments: [true, false])
+    func sparing(stalls: Bool) {
+        let holdings = Holdings(.input, budget: budget)
+        holdings.set(17 * megabyte, for: one, at: second(0))
+        #expect(holdings.trim(at: second(0)) == 0)
+        if !stalls { holdings.set(21 * megabyte, for: one, at: second(0)) }
+        #expect(holdings.trim(at: second(stalls ? 1 : 0)) == 1)
+    }
+
     @Test("Output makes progress by being read, not by piling up")
     func output() {
         let holdings = Holdings(.output, budget: budget)

@@ -161,6 +161,7 @@ final class Simulation {
             let account = connection.account
             record.check(.progress, !account.isOwedAnything, "\(account.name) never gets all that it is owed")
             record.check(.progress, !connection.isPaused, "\(account.name) is never read again")
+            record.check(.delivery, !account.awaitsClose, "\(account.name) got an error unasked, and stays")
             record.check(.progress, account.termination == nil, "\(account.name) outlives its termination")
         }
         for (app, model) in models.enumerated() {

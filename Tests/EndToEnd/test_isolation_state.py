@@ -5,6 +5,7 @@ from dataclasses import asdict
 import pytest
 
 from support import fallback
+from support.client import SUBSCRIBED
 from support.credentials import Credentials
 from support.waiting import wait_until
 
@@ -93,4 +94,9 @@ def test_a_shared_secret_is_warned_of_since_a_signature_names_no_app(twins):
     client = theirs.connect()
     subscription = ours.credentials.authorize(client.socket_id, "private-ride")
     assert "key" in client.refusal_of(subscription)
+    signature = subscription["auth"].partition(":")[2]
+    client.send(
+        "pusher:subscribe", data=subscription | {"auth": f"{theirs.credentials.key}:{signature}"}
+    )
+    client.expect(SUBSCRIBED, "private-ride")
     wait_until(lambda: "apps 7 and 7:7 have the same secret" in ours.server.log)

@@ -171,8 +171,14 @@ def test_import_stores_the_generated_app(belfry, database_url):
     generated = Admin(alone).apps()
     alone.stop()
     succeeded(belfry.run("database", "import", "--database-url", database_url))
-    [app] = Admin(belfry.serve([], database_url=database_url, data_dir="other")).apps().values()
+    other = Admin(belfry.serve([], database_url=database_url, data_dir="other"))
+    [app] = other.apps().values()
     assert app["secret"] == generated[app["id"]]["secret"]
+
+    # The node that keeps the folder must follow the stored app, not its file.
+    keeper = Admin(belfry.serve([], database_url=database_url))
+    secret = other.post(f"apps/{app['id']}/rotate_secret", {"overlap_seconds": 0})["secret"]
+    wait_until(lambda: keeper.apps()[app["id"]]["secret"] == secret != app["secret"])
 
 
 def test_commands_say_what_is_wrong_without_showing_the_url(belfry, database_url):

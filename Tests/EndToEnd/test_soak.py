@@ -112,6 +112,7 @@ def rest(stage):
             metrics = scene.admin.metrics()
         stage.listener.catch_up()
         work = {name: metrics[name] for name in metrics if name.startswith(GAUGES_OF_WORK)}
+        assert all(any(name.startswith(gauge) for name in work) for gauge in GAUGES_OF_WORK)
         work |= {"present": stage.listener.present, "unheard": stage.listener.awaited}
         unfinished.clear()
         unfinished.update((name, value) for name, value in work.items() if value)

@@ -48,6 +48,11 @@ def newer_database_that_crashed(folder):
     assert (folder / "belfry.db-wal").stat().st_size > 0
 
 
+def copy_of_a_newer_database_that_crashed(folder):
+    newer_database_that_crashed(folder)
+    (folder / "belfry.db-shm").unlink()
+
+
 def newer_snapshot(folder):
     (folder / "channels.jsonl").write_text('{"version":1000}\nin a form that is yet unknown\n')
 
@@ -63,7 +68,15 @@ def folder(tmp_path):
     return shutil.copytree(first / "folder", tmp_path / "file:data?#%41")
 
 
-@pytest.mark.parametrize("change", [newer_database, newer_database_that_crashed, newer_snapshot])
+@pytest.mark.parametrize(
+    "change",
+    [
+        newer_database,
+        newer_database_that_crashed,
+        copy_of_a_newer_database_that_crashed,
+        newer_snapshot,
+    ],
+)
 @pytest.mark.parametrize("missing", [[], ["app.json", "admin-token"]], ids=["whole", "bare"])
 def test_a_folder_from_a_newer_version_is_refused_and_untouched(belfry, folder, change, missing):
     change(folder)

@@ -7,7 +7,7 @@ package final class Client {
     enum TurnResult { case finished, unfinished }
 
     /// The most that one turn writes. The throttle keeps a healthy reader's backlog below it.
-    private static var maxBytesPerTurn: Int { 512 << 10 }
+    static var maxBytesPerTurn: Int { 512 << 10 }
 
     package let id: SocketID
     package private(set) var app: App
@@ -124,8 +124,8 @@ package final class Client {
     /// What may be in memory for this client alone.
     var unsharedByteCount: Int { transport.unsentByteCount + (backlog.replay?.byteCount ?? 0) }
 
-    func takeTurn() -> TurnResult {
-        writeBacklogIfUnblocked()
+    func takeTurn(maxBytes: Int) -> TurnResult {
+        writeBacklogIfUnblocked(maxBytes: maxBytes)
         guard backlog.isEmpty || isHeldBack else { return .unfinished }
         hasTurnQueued = false
         if backlog.isEmpty, leavesWhenCaughtUp { dismiss(.restarting) }
@@ -151,9 +151,9 @@ package final class Client {
         hub.queueTurn(for: self)
     }
 
-    private func writeBacklogIfUnblocked() {
+    private func writeBacklogIfUnblocked(maxBytes: Int = maxBytesPerTurn) {
         guard !backlog.isEmpty, !transport.isBlocked, signIn?.isUnderway != true else { return }
-        writeBacklog(maxBytes: Self.maxBytesPerTurn)
+        writeBacklog(maxBytes: maxBytes)
     }
 
     private func writeBacklog(maxBytes: Int) {

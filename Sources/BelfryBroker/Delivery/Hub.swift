@@ -17,6 +17,7 @@ package final class Hub {
 
     /// Between slices the worker looks for new events, so that under load each write carries more of them.
     private static var clientsPerSlice: Int { 64 }
+    private static var minBytesPerTurn: Int { 16 << 10 }
 
     package let sequencer: any Sequencer
     package let throttle: Throttle
@@ -76,17 +77,23 @@ package final class Hub {
         throttle.releaseWaiters()
         collect()
         for (client, dismissal) in blocked.takeEvictions() { client.dismiss(dismissal) }
-        let newTurnCount = Self.clientsPerSlice - unfinishedTurns.count
-        unfinishedTurns.removeAll { $0.client.takeTurn() == .finished }
+        let (newTurnCount, maxBytes) = (Self.clientsPerSlice - unfinishedTurns.count, bytesPerTurn)
+        unfinishedTurns.removeAll { $0.client.takeTurn(maxBytes: maxBytes) == .finished }
         let now = turns.isEmpty ? .zero : meter.clock()
         for _ in 0..<newTurnCount {
             guard let turn = turns.popFirst() else { break }
             if let since = turn.since { meter.delays.record(nanoseconds: now.nanoseconds - since.nanoseconds) }
-            if turn.client.takeTurn() == .unfinished { unfinishedTurns.append(turn) }
+            if turn.client.takeTurn(maxBytes: maxBytes) == .unfinished { unfinishedTurns.append(turn) }
         }
         let oldestTurn = unfinishedTurns.first ?? turns.first
         inbox.markDelivered(bytes: oldestTurn?.sequence ?? nextSequence)
         return oldestTurn != nil
+    }
+
+    /// What a socket refuses is copied for that one client. So in a crowd turns are short, and all of it fits the limit.
+    private var bytesPerTurn: Int {
+        let clientCount = max(1, turns.count + unfinishedTurns.count + blocked.count)
+        return min(max(limits.perWorkerBytes / 2 / clientCount, Self.minBytesPerTurn), Client.maxBytesPerTurn)
     }
 
     /// Takes in the last events. What follows is only the noise of everyone leaving, and is dropped.

@@ -23,7 +23,7 @@ package final class Throttle {
         inboxes.contains { $0.lagBytes > maxLagBytes || $0.isHeldByOtherNode.load(ordering: .relaxed) }
     }
 
-    /// A connection is not read while it waits, so it is in the queue once at most.
+    /// The publisher is not read while it waits.
     package func wait(then publish: @escaping () -> Void) { waiting.append(publish) }
 
     package func releaseWaiters(regardlessOfLag: Bool = false) {

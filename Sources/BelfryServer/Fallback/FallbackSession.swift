@@ -32,7 +32,8 @@ final class FallbackSession: ClientTransport, Holder {
     /// A stream that has reached its length. The client ends it: if the server did, the client would disconnect.
     private var spentStream: Exchange?
     private var lastQueryHash: Int?
-    private var input = Queue<(messages: ArraySlice<ByteSlice>, exchange: Exchange)>()
+    /// Each request's messages are kept, and counted, until the last has been acted on.
+    private var input = Queue<(messages: ArraySlice<ByteSlice>, bytes: Int, exchange: Exchange)>()
     private var inputBytes = 0
     private var lastAttended: Instant
     private var heartbeat: Heartbeat
@@ -76,8 +77,9 @@ final class FallbackSession: ClientTransport, Holder {
         }
         guard !isClosing else { return exchange.respond(Self.unknown) }
         if messages.isEmpty, output.isEmpty { write(frames: FallbackFrame.nothing[...]) }
-        inputBytes += messages.reduce(Self.bytesPerSend) { $0 + $1.count + Self.bytesPerMessage }
-        input.append((messages[...], exchange))
+        let bytes = messages.reduce(Self.bytesPerSend) { $0 + $1.count + Self.bytesPerMessage }
+        inputBytes += bytes
+        input.append((messages[...], bytes, exchange))
         heardClient()
     }
 
@@ -98,7 +100,9 @@ final class FallbackSession: ClientTransport, Holder {
 
     func write(frames: ByteSlice) {
         guard !isClosing else { return }
-        output += frames
+        // The broker may not be called back, so a session that has to drop output ends when it settles.
+        if loop.heldOutput.canGrow { output += frames } else { (isClosing, output) = (true, []) }
+        countMemory()
         settleLater()
     }
 
@@ -141,7 +145,7 @@ final class FallbackSession: ClientTransport, Holder {
         guard let exchange = receiver, !output.isEmpty else { return }
         lastAttended = loop.now
         let frames = Bytes(FallbackFrame.take(from: &output, responseUnits: &responseUnits))
-        if output.isEmpty { output = [] }
+        output.releaseSpentBytes()
         guard exchange.isStreaming else {
             receiver = nil
             return exchange.respond(HTTPResponse(.ok, contentType: Self.contentType, body: frames))
@@ -153,11 +157,10 @@ final class FallbackSession: ClientTransport, Holder {
     private func readInput() {
         while let client, client.acceptsInput, output.count < Self.fullOutputBytes, !input.isEmpty {
             if let message = input.updateFirst({ $0.messages.popFirst() }) {
-                inputBytes -= message.count + Self.bytesPerMessage
                 client.receive(message, at: loop.now)
-            } else {
-                inputBytes -= Self.bytesPerSend
-                input.popFirst()?.exchange.respond(HTTPResponse(.noContent))
+            } else if let send = input.popFirst() {
+                inputBytes -= send.bytes
+                send.exchange.respond(HTTPResponse(.noContent))
             }
         }
     }

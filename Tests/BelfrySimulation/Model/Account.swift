@@ -33,6 +33,7 @@ final class Account {
     var replies: ArraySlice<String> = []
     /// How it must be closed, now that its user was terminated.
     var termination: (code: UInt16, place: Int)?
+    private(set) var awaitsClose = false
     /// No less than it can have fallen behind by, since it last had everything.
     var maxBytesBehind = 0
     private let record: Record
@@ -63,6 +64,7 @@ final class Account {
             checkWatchlist(message)
         } else {
             // An error with a code comes just before the close, which is checked.
+            awaitsClose = true
             record.check(.delivery, message.summary.hasPrefix("error 4"), "\(name) got \"\(message)\" unasked")
         }
     }

@@ -2,7 +2,9 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from support import http, load
+import pytest
+
+from support import fallback, http, load
 from support.admin import Admin
 from support.app import event_body
 from support.overload import crowd
@@ -40,13 +42,17 @@ def test_so_are_those_on_one_channel_though_each_has_its_own_unsent_output(serve
         wait_until(lambda: app.subscription_count("news") < 200)
 
 
-def test_and_so_are_the_last_events_of_blocked_readers_who_may_not_come_back(serve):
+@pytest.mark.parametrize("transport", ["websocket", "polling"])
+def test_and_so_are_the_last_events_of_blocked_readers_who_may_not_come_back(serve, transport):
     app = serve(max_total_backlog_bytes=64 * MB)
     admin = Admin(app.server)
     doomed = admin.create()
     with Watch(app, megabytes=320):
         for _ in range(100):
-            doomed.via(**crowd.NARROW).subscriber("news")
+            if transport == "polling":
+                fallback.subscriber(doomed, fallback.POLLING, "news")
+            else:
+                doomed.via(**crowd.NARROW).subscriber("news")
         doomed.trigger("news", data=load.large_data(0))
         # From here on, what they lack is kept once for them all.
         wait_until(lambda: gauge(admin, "blocked_readers") == 100)
@@ -54,7 +60,18 @@ def test_and_so_are_the_last_events_of_blocked_readers_who_may_not_come_back(ser
             doomed.trigger("news", data=data)
         assert gauge(admin, "blocked_readers") == 100
         admin.update(doomed, enabled=False)
-        wait_until_nothing_is_held(admin)
+        wait_until(lambda: gauge(admin, "held_output_bytes") == 0)
+
+
+def test_a_crowd_on_slow_links_takes_a_burst_that_would_not_fit_if_each_had_a_copy(serve):
+    app = serve({"max_batch_events": 50}, max_total_backlog_bytes=32 * MB)
+    published = [f"{number:010000}" for number in range(50)]
+    with Watch(app, megabytes=64):
+        clients = [app.via(**crowd.NARROW).subscriber("news") for _ in range(300)]
+        batch = [event_body("news", data=data) for data in published]
+        app.post("/batch_events", {"batch": batch}).json()
+        for client in clients:
+            assert [client.receive().data for _ in published] == published
 
 
 def costly_reader(app):

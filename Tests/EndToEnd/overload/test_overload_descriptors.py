@@ -60,7 +60,10 @@ def test_idle_connections_cannot_use_up_the_reserve(serve, endpoint, kind):
         watch.wait_until_idle()
 
         assert app.open().closing_code() == 4100
-        assert gauge(admin, "open_sockets") < LIMIT
+        assert gauge(admin, "open_sockets") <= gauge(admin, "max_sockets") + LIMIT // 16 + 2
+        strangers = idle_connections(admin, 200, b"G")
+        wait_until(lambda: sum(map(is_closed, strangers)) >= 200 - LIMIT // 32)
+        assert list(admin.apps()) == ["1"]
         clients[0].subscribe("late")
         endpoint.wait_for("channel_occupied late")
         app.trigger("news", data="still here")
@@ -79,6 +82,16 @@ def test_idle_connections_make_way_for_clients_and_spare_a_busy_backend(serve):
                 assert http.Response.read(idler).status == 200
         clients = [app.connect() for _ in range(800)]
         assert all(client.sync() == [] for client in clients)
+
+
+def test_a_backend_outlasts_strangers_however_long_it_has_been_idle(serve):
+    app = serve(wrapper=LIMITED)
+    with Watch(app, megabytes=16):
+        backend, request = app.dial(), app.request("GET", "/channels")
+        assert http.exchange(backend, request).status == 200
+        for idler in idle_connections(app, 2 * LIMIT, UP):
+            assert http.Response.read(idler).status == 200
+        assert http.exchange(backend, request).status == 200
 
 
 def test_when_accept_itself_fails_nothing_spins_and_idle_connections_make_way(serve):

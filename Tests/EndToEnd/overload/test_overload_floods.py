@@ -130,3 +130,16 @@ def test_fallback_sessions_that_never_poll_are_bounded_in_total(serve):
         modest = fallback.subscriber(app, fallback.POLLING, "news")
         app.trigger("news", data="served")
         assert modest.receive().data == "served"
+
+
+def test_a_fallback_request_counts_until_its_last_message_is_acted_on(serve):
+    app = serve(max_total_input_bytes=16 * MB)
+    padding = json.dumps({"event": "pusher:pong", "data": "x" * (MB - 100)})
+    # The refusal fills the output, so the ping has to wait.
+    subscribe = json.dumps({"event": "pusher:subscribe", "data": {"channel": "c" * (MB - 100)}})
+    body = json.dumps([padding] * 6 + [subscribe, '{"event":"pusher:ping"}']).encode()
+    with Watch(app, megabytes=160) as watch:
+        for _ in range(40):
+            session = fallback.connect(app, fallback.POLLING).session
+            app.dial().write(session.request("xhr_send", body))
+            watch.wait_for_events()

@@ -13,6 +13,7 @@ from support.app import encoded, event_body
 from support.client import SUBSCRIBED
 from support.overload import crowd
 from support.overload.watch import MB, Watch, gauge, wait_until_nothing_is_held
+from support.push.instance import notification
 from support.waiting import wait_until
 from support.websocket import COMPRESSED, TEXT, frame
 
@@ -55,6 +56,16 @@ def test_unfinished_bodies_are_bounded_in_total_and_a_prompt_one_gets_through(se
         wait_until_nothing_is_held(admin)
 
 
+def test_a_prompt_upload_outlasts_stalled_ones_on_other_workers(serve):
+    app = serve(workers=8, max_total_input_bytes=32 * MB)
+    with Watch(app, megabytes=128) as watch:
+        stalled = [app.dial() for _ in range(28)]
+        crowd.pour(stalled, upload(2 * MB) + bytes(MB))
+        watch.wait_until_idle()
+        assert app.post("/events", encoded(event_body("news")).ljust(8 * MB)).json() == {}
+        wait_until(lambda: any(stream.is_readable(within=0) for stream in stalled))
+
+
 def test_unfinished_heads_are_bounded_in_total(serve):
     app = serve(max_total_input_bytes=8 * MB)
     # Each of these tiny headers takes ten times its size once it is parsed.
@@ -76,17 +87,21 @@ def test_unfinished_messages_are_bounded_in_total(serve):
         assert {client.closing_code() for client in cut_off} == {4100}
 
 
-def test_push_requests_that_wait_for_the_database_are_bounded_in_total(database_url, service):
+@pytest.mark.parametrize("kind", ["interests", "trigger"])
+def test_requests_that_wait_for_the_database_are_bounded_in_total(database_url, service, kind):
     settings = {"max_total_input_bytes": 16 * MB, "database_url": database_url}
     instance = service.start(server=settings)
     device = instance.device("apns")
     path, body = f"devices/apns/{device.id}/interests", b'{"interests": ["news"]}'
     large = instance.request("PUT", "device_api", path, body.ljust(MB))
+    if kind == "trigger":
+        event = event_body("#server-to-user-ann", push=notification(platforms=["apns"]))
+        large = instance.app.request("POST", "/events", encoded(event).ljust(MB))
     with Watch(instance.app, megabytes=80):
         streams = [instance.app.dial() for _ in range(100)]
         command = ["psql", "--no-psqlrc", "--quiet", database_url]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as psql:
-            psql.stdin.write(b"BEGIN; LOCK TABLE devices;\n\\echo locked\n")
+            psql.stdin.write(b"BEGIN; LOCK TABLE devices, publishes;\n\\echo locked\n")
             psql.stdin.flush()
             assert psql.stdout.readline() == b"locked\n"
             for stream in streams:

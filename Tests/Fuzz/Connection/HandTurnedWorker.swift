@@ -10,26 +10,25 @@ import Glibc
 @testable import BelfryBroker
 @testable import BelfryServer
 
-/// The parts of a real worker, without its thread and its listeners. Its apps are named after their dialects.
+/// A real worker, without its thread and its listeners. Its apps are named after their dialects.
 final class HandTurnedWorker {
     private struct Nobody: ActivityObserver {
         func observe(_ activity: Activity, in app: App) {}
     }
 
     private let context: WorkerContext
-    private let doorway: Doorway
-    private let fallbacks: FallbackSessions
+    private let worker: Worker
 
     init() throws {
         let (around, policy) = (try Surroundings.shared.get(), try Self.newPolicy())
         let node = try Node(
             policy: policy, port: 0, certificate: nil, observer: Nobody(), push: around.push, log: around.log,
             telemetry: around.telemetry, extraRoutes: nil)
-        let loop = try EventLoop(waker: node.workers[0].waker, usesIOUring: false)
+        let loop = try EventLoop(
+            waker: node.workers[0].waker, usesIOUring: false, inputBudget: node.inputBudget,
+            outputBudget: node.outputBudget)
         context = WorkerContext(index: 0, node: node, loop: loop, policy: policy)
-        let entrance = ClientEntrance(context: context)
-        doorway = Doorway(context: context, service: Router(context: context, entrance: entrance))
-        fallbacks = FallbackSessions(context: context, entrance: entrance)
+        worker = Worker(context: context, listeners: Listeners(inherited: []))
     }
 
     /// The limits are low enough for a short script to reach. No app has webhooks or push.
@@ -38,6 +37,7 @@ final class HandTurnedWorker {
         (settings.workers, settings.pathPrefix, settings.expectsProxyProtocol) = (1, "/prefix", true)
         (settings.maxHeaderBytes, settings.maxBodyBytes, settings.maxMessageBytes) = (1000, 1000, 1000)
         (settings.maxBacklogBytes, settings.maxCacheBytes, settings.maxHistoryBytes) = (8000, 2000, 4000)
+        (settings.maxTotalInputBytes, settings.maxTotalBacklogBytes) = (2000, 12000)
         settings.maxAddressRequestsPerSecond = 1000
         let apps = Dialect.allCases.map { dialect in
             var app = AppSettings(named: dialect.rawValue)
@@ -56,27 +56,21 @@ final class HandTurnedWorker {
         let result = socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue), 0, &ends)
         try require(result == 0, "descriptors leak")
         setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &size, socklen_t(MemoryLayout<Int32>.size))
-        doorway.admit(Socket(borrowing: ends[0]))
+        context.node.workers[0].openSockets.acquire()
+        context.node.workers[0].commands.post(.adopt(Socket(borrowing: ends[0])))
         return Socket(borrowing: ends[1])
     }
 
     /// Returns whether anything happened.
     func turn() -> Bool {
-        var (commands, hasMore) = ([Worker.Command](), false)
-        let wasWoken = context.loop.turn(.now) {
-            context.node.workers[0].commands.collect(into: &commands)
-            for command in commands {
-                if case .run(let action) = command { action() }
-                if case .fallback(let request) = command { fallbacks.handle(request) }
-            }
-            hasMore = [context.hub.deliver(), fallbacks.settle()].contains(true)
-        }
-        return wasWoken || hasMore || !commands.isEmpty
+        var hasMore = false
+        let wasWoken = context.loop.turn(.now) { hasMore = worker.work() != .whenWoken }
+        return wasWoken || hasMore
     }
 
     /// They would otherwise wait for a timer. Returns whether there were any.
     func endFallbackSessions() -> Bool {
-        defer { fallbacks.endAll() }
+        defer { worker.fallbacks.endAll() }
         return context.node.fallbackSessions.count > 0
     }
 
@@ -89,6 +83,9 @@ final class HandTurnedWorker {
             try require(directory.occupiedChannels(of: app, prefix: []).isEmpty, "a channel is still occupied")
         }
         try require(context.node.workers[0].inbox.lagBytes == 0, "the worker is still behind")
+        let gauges = context.node.gauges.values
+        try require(gauges[.inputBytes] == 0 && gauges[.outputBytes] == 0, "a budget is still charged")
+        try require(gauges[.sockets] == 0 && context.node.webSocketClients.count == 0, "a socket is still counted")
         directory.tick()
         directory.setLimits(MemoryLimits(cacheBytes: 0, historyBytes: 0, backlog: policy.backlog))
         try require(directory.cacheBytes == 0 && directory.historyBytes == 0, "memory is still charged")

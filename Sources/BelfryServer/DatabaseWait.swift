@@ -1,0 +1,20 @@
+import BelfryEventLoop
+import BelfryHTTP
+
+/// Counts a request as input while it waits for the database. It cannot be taken back from there, so a large one is
+/// refused beforehand.
+struct DatabaseWait {
+    private static var smallRequestBytes: Int { 16 << 10 }
+
+    private let bytes: Int
+    private let budget: MemoryBudget
+
+    init(of request: HTTPRequest, on node: Node) { (bytes, budget) = (request.heldByteCount, node.inputBudget) }
+
+    func requireRoom() throws(HTTPError) {
+        guard bytes <= Self.smallRequestBytes || !budget.isExceeded else { throw .tooMuchInput }
+    }
+
+    func begin() { budget.add(bytes) }
+    func end() { budget.add(-bytes) }
+}
