@@ -114,13 +114,14 @@ final class PolicyKeeper: Sendable {
     private func publish(_ policy: Policy) {
         // A new app must not inherit the counts of a deleted one with its id.
         telemetry.keepSeries(where: apps.has)
-        current.withLock { $0 = policy }
         node.setMemoryLimits(policy)
         node.cluster?.adopt(policy.clusterRules)
         let (behind, done) = (UsageCount(), try? Doorbell())
         for _ in node.workers { behind.acquire() }
         node.tellAllWorkers(.reload(policy) { if behind.release() == 0 { done?.ring() } })
         done?.wait(atMost: Self.patience)
+        // Last, so that an app that the admin API lists can be connected to.
+        current.withLock { $0 = policy }
     }
 }
 
