@@ -49,7 +49,7 @@ def test_what_the_server_holds_levels_off_and_returns(request, service, endpoint
         return reading
 
     print("\n" + row("", vitals.read()))
-    show("start", vitals.read())
+    show("start", vitals.read_afresh())
     show("warm-up", typical(list(churn(stage, vitals, 0.1 * seconds, plays))))
     rest(stage)
     first_rest = show("rest", vitals.read_afresh())
