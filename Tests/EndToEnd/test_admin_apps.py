@@ -175,8 +175,8 @@ def test_an_overlap_ends_by_itself(admin):
     old = admin.create()
     client, position = old.subscriber("private-news"), old.visit("news")
     new = admin.rotate(old, overlap_seconds=1)
-    wait_until(lambda: status_of_trigger(old) == 401)
-    assert "previous_secret_until" not in admin.apps()[new.credentials.id]
+    wait_until(lambda: "previous_secret_until" not in admin.apps()[new.credentials.id])
+    assert status_of_trigger(old) == 401
     assert new.missed("news", position) is None
     new.trigger("private-news", data="still here")
     assert client.receive().data == "still here"
