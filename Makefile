@@ -71,7 +71,7 @@ test-end-to-end: build build-bench $(VENV)/installed $(PROMTOOL)
 MINUTES ?= 30
 soak: build $(VENV)/installed
 	@scripts/require-packages openssl postgresql redis-server
-	$(VENV)/bin/pytest $(END_TO_END)/test_soak.py --capture no --soak-minutes $(MINUTES) $(ARGS)
+	$(VENV)/bin/pytest $(END_TO_END)/test_soak.py --soak-minutes $(MINUTES) $(ARGS)
 
 # Keeps what this version stores, for every later one to open. make fixtures NAME=0.2.0
 fixtures: build $(VENV)/installed

@@ -33,7 +33,7 @@ GAUGES_OF_WORK = (
 )
 
 
-def test_what_the_server_holds_levels_off_and_returns(request, service, endpoints):
+def test_what_the_server_holds_levels_off_and_returns(request, capsys, service, endpoints):
     seconds = 60 * request.config.getoption("--soak-minutes")
     if request.config.getoption("--soak-cluster"):
         redis, url = request.getfixturevalue("redis"), request.getfixturevalue("database_url")
@@ -44,11 +44,16 @@ def test_what_the_server_holds_levels_off_and_returns(request, service, endpoint
         vitals = Vitals(stage)
     plays = collections.Counter()
 
+    def say(text):
+        """At once. The server's log stays captured, for a failure."""
+        with capsys.disabled():
+            print(text, flush=True)
+
     def show(label, reading):
-        print(row(label, reading.values()), flush=True)
+        say(row(label, reading.values()))
         return reading
 
-    print("\n" + row("", vitals.read()))
+    say("\n" + row("", vitals.read()))
     show("start", vitals.read_afresh())
     show("warm-up", typical(list(churn(stage, vitals, 0.1 * seconds, plays))))
     rest(stage)
@@ -65,13 +70,13 @@ def test_what_the_server_holds_levels_off_and_returns(request, service, endpoint
 
     rest(stage)
     last_rest = show("rest", vitals.read_afresh())
-    print(f"Stories played: {dict(plays)}\nIn all: {totals(stage)}")
+    say(f"Stories played: {dict(plays)}\nIn all: {totals(stage)}")
 
     assert excess(first_rest, last_rest) == {}, "it does not return"
     if seconds >= SECONDS_TO_LEVEL_OFF:
         assert excess(early, late) == {}, "it does not level off"
     else:
-        print("This run is too short to tell whether it levels off.")
+        say("This run is too short to tell whether it levels off.")
 
 
 def churn(stage, vitals, seconds, plays):
