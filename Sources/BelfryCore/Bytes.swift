@@ -1,8 +1,9 @@
 @usableFromInline package typealias Bytes = [UInt8]
 @usableFromInline package typealias ByteSlice = ArraySlice<UInt8>
 
+// Asked for no room, the standard library writes a count into the storage that all empty arrays share: a data race.
 extension Bytes {
-    package init(capacity: Int) { self.init(unsafeUninitializedCapacity: capacity) { _, _ in } }
+    package init(capacity: Int) { self = capacity == 0 ? [] : Bytes(unsafeUninitializedCapacity: capacity) { _, _ in } }
 
     /// Copies exactly the bytes, where `init(_:)` may go on sharing a larger buffer.
     package init(copying bytes: Span<UInt8>) { self = bytes.withUnsafeBufferPointer(Bytes.init) }
@@ -17,6 +18,7 @@ extension Bytes {
     /// Does a third of the work of `append(contentsOf:)`, which allows for sequences of unknown length.
     @inline(__always)
     private mutating func append(raw bytes: UnsafeRawBufferPointer) {
+        guard !bytes.isEmpty else { return }
         append(addingCapacity: bytes.count) { output in
             output.withUnsafeMutableBufferPointer { room, count in
                 UnsafeMutableRawBufferPointer(room).copyMemory(from: bytes)

@@ -5,7 +5,7 @@ import Testing
 
 @testable import BelfrySimulation
 
-/// The one test here whose workers really run at once, and so the one that the thread sanitizer can learn from.
+/// The tests here whose threads really run at once, and so the ones that the thread sanitizer can learn from.
 struct ThreadTests {
     private static let (workerCount, rounds) = (4, 100)
     private static let channels = ["presence-a", "cache-a"]
@@ -43,6 +43,20 @@ struct ThreadTests {
             }
         }
         #expect(broker.occupancy() == ["presence-a": [Self.workerCount, 1], "cache-a": [Self.workerCount, 0]])
+    }
+
+    @Test("Threads that make empty buffers and append nothing to them write to no shared storage")
+    func emptyBuffers() throws {
+        let threads = try (0..<Self.workerCount).map { worker in
+            try Thread(name: "worker-\(worker)") {
+                for _ in 0..<100_000 {
+                    var bytes = Bytes(capacity: 0)
+                    bytes += ByteSlice()
+                    precondition(bytes.isEmpty)
+                }
+            }
+        }
+        for thread in threads { thread.join() }
     }
 
     private static func work(as worker: Int, on broker: Broker) throws {
