@@ -9,6 +9,7 @@ package struct HeapTrimmer {
     private static var minPause: Duration { .seconds(5) }
     /// A thread that allocates during a trim may have to wait. So the pause is this many times as long as the last trim.
     private static var restFactor: Int { 1000 }
+    private static var maxSlackBytes: Int32 { 1 << 20 }
     private static let lastMeasure = Atomic(0)
 
     /// What was allocated and not freed at the last trim. Measuring walks the heap too, so it is not done on demand.
@@ -16,7 +17,12 @@ package struct HeapTrimmer {
 
     private var due = Instant.zero
 
-    package init() {}
+    /// A trim does not reach the free top of a thread's own arena, and malloc would let each grow to 64 MiB once large
+    /// blocks have been used. Fixing that threshold freezes the other one too, at too low a default.
+    package init() {
+        mallopt(M_TRIM_THRESHOLD, Self.maxSlackBytes)
+        mallopt(M_MMAP_THRESHOLD, Self.maxSlackBytes)
+    }
 
     package mutating func trimIfDue() {
         guard due <= .now else { return }
