@@ -137,9 +137,10 @@ package final class EventLoop {
         if let deadline { timers.schedule(Int(slot), at: deadline) } else { timers.cancel(Int(slot)) }
     }
 
-    /// Each read may bring a megabyte of replies, and a turn has many reads. No handler may be running.
+    /// Each read may bring a megabyte of replies, or of input to hold, and a turn has many reads.
+    /// No handler may be running.
     func flushIfMuchIsWaiting() {
-        if sends.byteCount > Self.maxBatchedBytes { flush() }
+        if sends.byteCount > Self.maxBatchedBytes || heldInput.isFarOverShare { flush() }
     }
 
     /// Lets a stream call its handler later, when no other call is under way.

@@ -64,6 +64,9 @@ package final class Holdings {
     /// After a trim, this means that some were spared.
     var isOverShare: Bool { byteCount > 0 && budget.isExceeded && byteCount > budget.fairShareBytes }
 
+    /// A trim is too urgent to wait for the end of the turn, and would free enough to be worth its cost.
+    var isFarOverShare: Bool { byteCount > 0 && budget.isExceededByAQuarter && byteCount > budget.evenShareBytes }
+
     /// While the budget is exceeded, brings this loop down to its share, starting with those who hold the most and
     /// have stalled the longest. Returns how many had to give up.
     ///

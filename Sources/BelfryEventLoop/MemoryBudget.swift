@@ -23,8 +23,9 @@ package final class MemoryBudget: Sendable {
     var isExceededByAQuarter: Bool { byteCount - limit > limit / 4 }
     var isExceededTwice: Bool { byteCount - limit > limit }
 
+    var evenShareBytes: Int { limit / loopCount }
     /// What one loop may keep once the limit is passed. The margin saves it from looking again at once.
-    var fairShareBytes: Int { limit / 4 * 3 / loopCount }
+    var fairShareBytes: Int { evenShareBytes / 4 * 3 }
 
     /// Negative to give back. Memory that a peer can keep for long belongs in `Holdings`, which can take it away.
     package func add(_ bytes: Int) {

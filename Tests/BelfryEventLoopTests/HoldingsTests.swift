@@ -62,6 +62,19 @@ struct HoldingsTests {
         #expect(holdings.trim(at: second(stalls ? 1 : 0)) == 1)
     }
 
+    @Test("A turn is interrupted only for a large excess, and not again for each small addition")
+    func urgency() {
+        let holdings = Holdings(.input, budget: budget)
+        holdings.set(6 * megabyte, for: one, at: second(0))
+        holdings.set(14 * megabyte, for: other, at: second(0))
+        #expect(!holdings.isFarOverShare)
+        fillOtherLoop()
+        #expect(holdings.isFarOverShare)
+        #expect(holdings.trim(at: second(0)) == 1)
+        holdings.set(7 * megabyte, for: one, at: second(0))
+        #expect(holdings.isOverShare && !holdings.isFarOverShare)
+    }
+
     @Test("Output makes progress by being read, not by piling up")
     func output() {
         let holdings = Holdings(.output, budget: budget)

@@ -1,6 +1,5 @@
 """Nodes die, pause and restart under continuous traffic."""
 
-import signal
 import time
 
 from support.client import MEMBER_REMOVED
@@ -41,11 +40,8 @@ def test_a_paused_node_finds_its_lease_gone_and_repairs_itself(cluster):
     apps = cluster.nodes(3, LONG_HISTORY)
     sleeper = apps[0].subscriber(ROOM, member={"user_id": "sleeper"})
     with Traffic(apps) as traffic:
-        apps[0].server.process.send_signal(signal.SIGSTOP)
-        try:
+        with apps[0].server.paused():
             wait_until(lambda: apps[1].user_ids(ROOM) == [])
-        finally:
-            apps[0].server.process.send_signal(signal.SIGCONT)
         assert sleeper.websocket.close_code() == 4100
         wait_until(lambda: sum(each.home == 0 for each in traffic.interrupted) == 3)
         traffic.check()

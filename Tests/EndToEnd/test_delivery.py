@@ -1,6 +1,5 @@
 """One order and no silent loss, on four workers and both ways of writing to a socket."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -157,8 +156,7 @@ def test_a_blocked_reader_that_breaks_the_protocol_as_it_vanishes_harms_nobody(b
     app = belfry.serve_app(workers=1, max_backlog_bytes=32 << 20)
     client = app.subscriber("news")
     load.overflow(app, "news")
-    app.server.process.send_signal(signal.SIGSTOP)  # So that both arrive in one turn.
-    client.websocket.send(frame(PING, reserved=1))
-    client.websocket.stream.reset()
-    app.server.process.send_signal(signal.SIGCONT)
+    with app.server.paused():  # So that both arrive in one turn.
+        client.websocket.send(frame(PING, reserved=1))
+        client.websocket.stream.reset()
     wait_until(lambda: app.subscription_count("news") == 0)

@@ -66,13 +66,15 @@ def test_a_prompt_upload_outlasts_stalled_ones_on_other_workers(serve):
         wait_until(lambda: any(stream.is_readable(within=0) for stream in stalled))
 
 
-def test_unfinished_heads_are_bounded_in_total(serve):
-    app = serve(max_total_input_bytes=8 * MB)
+def test_unfinished_heads_are_bounded_in_total_even_if_they_arrive_in_one_turn(serve):
+    app = serve(max_total_input_bytes=4 * MB)
     # Each of these tiny headers takes ten times its size once it is parsed.
     head = b"POST /up HTTP/1.1\r\nContent-Length: 1\r\n" + b"a:\r\n" * 8000 + b"\r\n"
-    with Watch(app, megabytes=64):
+    with Watch(app, megabytes=24) as watch:
         streams = [app.dial() for _ in range(1000)]
-        crowd.pour(streams, head)
+        watch.wait_for_events()  # By then they have all been accepted.
+        with app.server.paused():
+            crowd.pour(streams, head)
         wait_until(lambda: sum(stream.is_readable(within=0) for stream in streams) > 900)
 
 

@@ -2,7 +2,6 @@
 
 import collections
 import json
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -97,13 +96,10 @@ def test_a_paused_node_does_not_count_what_another_has_taken_over(node, world, d
     publish = first.publish("news")
     world.fcm.wait_for_stalled(1)
     second = node()
-    first.app.server.process.send_signal(signal.SIGSTOP)
-    try:
+    with first.app.server.paused():
         world.fcm.wait_for_stalled(2)
         world.fcm.resume()
         assert second.outcome(publish)["accepted"] == 1
-    finally:
-        first.app.server.process.send_signal(signal.SIGCONT)
     wait_until(lambda: number(database_url, "SELECT count(*) FROM nodes") == 2)
     wait_for_beats(database_url, 1)
     assert first.status(publish)["accepted"] == 1

@@ -67,6 +67,15 @@ class Server:
         self.process.send_signal(signal.SIGHUP)
         wait_until(lambda: self.log.count(outcome) > count)
 
+    @contextlib.contextmanager
+    def paused(self):
+        """What is sent meanwhile, the server finds all at once."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def app(self, credentials):
         return App(self, credentials)
 

@@ -49,7 +49,8 @@ class Watch:
             self._check()
         if kind is None:
             assert self._client.sync() == []
-            print(f"peak: +{self._growth() / MB:.1f} MB; witnessed: {self.event_count} events")
+            peak = f"+{self._growth() / MB:.1f} MB of {self._cap // MB} allowed"
+            print(f"peak: {peak}; witnessed: {self.event_count} events")
             assert self._growth() <= self._cap
 
     def wait_for_events(self):
