@@ -16,7 +16,8 @@ struct MetricsPage {
             for counter in Counter.allCases { page.add(counter.metric, app.counters[counter], app: app.settings.id) }
             for (reason, count) in app.counters.closes { page.add(.closes, count, app: app.settings.id, label: reason) }
         }
-        for (series, value) in host.telemetry.keepSeries(where: apps.has) {
+        // A new app is served, and counted, shortly before it is listed. So what is left out here is not forgotten.
+        for (series, value) in host.telemetry.allSeries where apps.has(series) {
             page.add(series.metric, value, app: series.app, label: series.label)
         }
         for (metric, value) in gauges.values { page.add(metric, value) }

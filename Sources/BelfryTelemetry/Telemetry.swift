@@ -29,13 +29,12 @@ package final class Telemetry: Sendable {
         values.withLock { $0[Series(metric: metric, app: app, label: "")] = value }
     }
 
-    /// Forgets the others, and returns these.
-    @discardableResult
-    package func keepSeries(where isCurrent: (Series) -> Bool) -> [Series: Int] {
-        let gone = values.withLock { $0 }.keys.filter { !isCurrent($0) }
-        return values.withLock { values in
+    package var allSeries: [Series: Int] { values.withLock { $0 } }
+
+    package func keepSeries(where isCurrent: (Series) -> Bool) {
+        let gone = allSeries.keys.filter { !isCurrent($0) }
+        values.withLock { values in
             for series in gone { values[series] = nil }
-            return values
         }
     }
 

@@ -1,10 +1,5 @@
 """Promises across nodes that need settings of their own, or a choice of node."""
 
-import contextlib
-import ctypes
-import os
-from pathlib import Path
-
 import pytest
 
 from support import load
@@ -12,6 +7,7 @@ from support.app import event_body
 from support.cluster import is_ready
 from support.endpoint import Endpoint
 from support.http import Response
+from support.threads import frozen, threads
 from support.waiting import wait_until
 
 ROOM = "presence-room"
@@ -22,30 +18,6 @@ ANN, BOB = {"user_id": "ann"}, {"user_id": "bob"}
 def endpoint():
     with Endpoint() as endpoint:
         yield endpoint
-
-
-def threads(server):
-    """Their ids, by name."""
-    tasks = Path(f"/proc/{server.process.pid}/task").iterdir()
-    return {(task / "comm").read_text().strip(): int(task.name) for task in tasks}
-
-
-@contextlib.contextmanager
-def frozen(thread_id):
-    """Stops one thread of a child process, which a signal cannot."""
-    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
-    libc = ctypes.CDLL(None, use_errno=True)
-
-    def ptrace(request):
-        assert libc.ptrace(request, thread_id, None, None) == 0, os.strerror(ctypes.get_errno())
-
-    ptrace(seize)
-    ptrace(interrupt)
-    os.waitpid(thread_id, any_thread)
-    try:
-        yield
-    finally:
-        ptrace(detach)
 
 
 def test_nothing_extra_runs_without_redis_url(belfry, cluster):

@@ -1,10 +1,15 @@
+import json
 import re
+import signal
 import subprocess
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from support import http
 from support.admin import Admin, Instance
 from support.app import encoded, event_body
+from support.credentials import Credentials
+from support.threads import frozen, threads
 from support.waiting import PATIENCE, wait_until
 from support.websocket import TEXT, frame
 
@@ -107,6 +112,28 @@ def test_a_stranger_cannot_make_up_series(admin):
         admin.server.get(f"/apps/app-{number}/channels")
     refusals = {series: count for series, count in admin.metrics().items() if "refusals" in series}
     assert refusals == {'belfry_refusals_total{kind="request"}': 20}
+
+
+def test_a_scrape_loses_no_count_of_an_app_that_only_some_workers_serve_yet(belfry):
+    server = belfry.serve_app(workers=2).server
+    admin, new = Admin(server), server.app(Credentials.numbered(2))
+    config = json.loads(server.config.read_text())
+    config["apps"].append(asdict(new.credentials))
+    server.config.write_text(json.dumps(config))
+    streams = [server.dial() for _ in range(4)]
+    assert all(http.exchange(each, http.request("GET", "/up")).status == 200 for each in streams)
+    with frozen(threads(server)["belfry-1"]):
+        for stream in streams:
+            stream.write(http.request("GET", "/up"))
+        wait_until(lambda: any(stream.is_readable(within=0) for stream in streams))
+        served = next(stream for stream in streams if stream.is_readable(within=0))
+        assert http.Response.read(served).status == 200
+        server.process.send_signal(signal.SIGHUP)
+        unsigned = http.request("GET", f"{new.path}/channels")
+        wait_until(lambda: http.exchange(served, unsigned).status == 401)
+        admin.metrics()
+    wait_until(lambda: of_app(admin, new))
+    assert of_app(admin, new)['refusals_total{kind="request"}'] == 1
 
 
 def test_the_page_passes_promtool_and_is_documented(admin, endpoint):
