@@ -114,8 +114,8 @@ struct ChannelsAPI {
         if hub.throttle.isClear {
             start()
         } else {
-            hub.throttle.wait(
-                then: WaitingTrigger(bodyBytes: request.body.count, on: connection, publish: start).proceed)
+            let waiting = WaitingTrigger(bodyBytes: request.body.count, on: connection, publish: start)
+            hub.throttle.wait(then: waiting.proceed) { !waiting.isRefused }
         }
     }
 }

@@ -16,6 +16,8 @@ final class WaitingTrigger: Holder {
         hold(bodyBytes + Self.overheadBytes)
     }
 
+    var isRefused: Bool { publish == nil }
+
     func proceed() {
         hold(0)
         publish.take()?()

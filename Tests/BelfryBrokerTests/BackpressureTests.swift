@@ -68,6 +68,18 @@ struct BackpressureTests {
         #expect(peer.take() == (0..<20).map { "a \($0)" })
     }
 
+    @Test("Publishers who have left do not pile up in the throttle, and the others keep their order")
+    func abandonedWaiters() {
+        let throttle = broker.hubs[0].throttle
+        var released: [Int] = []
+        for number in 0..<100_000 {
+            throttle.wait(then: { released.append(number) }, while: { number.isMultiple(of: 1000) })
+        }
+        throttle.releaseWaiters()
+        #expect(released.count <= 1024)
+        #expect(released.filter { $0.isMultiple(of: 1000) } == Array(stride(from: 0, to: 100_000, by: 1000)))
+    }
+
     @Test("A blocked reader does not slow publishers")
     func blockedIsNotLag() throws {
         let peer = try blockedPeer(on: "a")

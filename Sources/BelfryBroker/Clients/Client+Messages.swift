@@ -40,7 +40,7 @@ extension Client {
     func waitIfThrottled() {
         guard !hub.throttle.isClear else { return }
         awaitedAnswers += 1
-        hub.throttle.wait(then: answerArrived)
+        hub.throttle.wait(then: answerArrived) { self.isConnected }
     }
 
     func answerArrived() {

@@ -5,9 +5,12 @@ import Synchronization
 ///
 /// Blocked readers do not count as being behind, so only the server's own speed ever slows a publisher.
 package final class Throttle {
+    private static var minSweepCount: Int { 1024 }
+
     private let inboxes: [Inbox]
     var limits: BacklogLimits
-    private var waiting = Queue<() -> Void>()
+    private var waiting = Queue<(publish: () -> Void, isWanted: () -> Bool)>()
+    private var nextSweepCount = Throttle.minSweepCount
 
     init(inboxes: [Inbox], limits: BacklogLimits) { (self.inboxes, self.limits) = (inboxes, limits) }
 
@@ -23,10 +26,21 @@ package final class Throttle {
         inboxes.contains { $0.lagBytes > maxLagBytes || $0.isHeldByOtherNode.load(ordering: .relaxed) }
     }
 
-    /// The publisher is not read while it waits.
-    package func wait(then publish: @escaping () -> Void) { waiting.append(publish) }
+    /// The publisher is not read while it waits. Once it is not wanted, `publish` may never be called.
+    package func wait(then publish: @escaping () -> Void, while isWanted: @escaping () -> Bool = { true }) {
+        if waiting.count >= nextSweepCount { sweep() }
+        waiting.append((publish, isWanted))
+    }
+
+    /// Those who were refused, or have left, may come again and again during one congestion.
+    private func sweep() {
+        for _ in 0..<waiting.count {
+            if let waiter = waiting.popFirst(), waiter.isWanted() { waiting.append(waiter) }
+        }
+        nextSweepCount = max(Self.minSweepCount, 2 * waiting.count)
+    }
 
     package func releaseWaiters(regardlessOfLag: Bool = false) {
-        while hasWaiters, regardlessOfLag || !isCongested { waiting.popFirst()?() }
+        while hasWaiters, regardlessOfLag || !isCongested { waiting.popFirst()?.publish() }
     }
 }
