@@ -119,7 +119,9 @@ final class PolicyKeeper: Sendable {
         let (behind, done) = (UsageCount(), try? Doorbell())
         for _ in node.workers { behind.acquire() }
         node.tellAllWorkers(.reload(policy) { if behind.release() == 0 { done?.ring() } })
-        done?.wait(atMost: Self.patience)
+        if done?.wait(atMost: Self.patience) == false {
+            node.log.warning("a worker is stuck, and will apply the change when it resumes", ["count": behind.count])
+        }
         // Last, so that an app that the admin API lists can be connected to.
         current.withLock { $0 = policy }
     }

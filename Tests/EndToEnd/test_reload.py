@@ -7,6 +7,7 @@ from support import fallback
 from support.app import event_body
 from support.credentials import Credentials
 from support.endpoint import Endpoint
+from support.threads import frozen, threads
 from support.waiting import wait_until
 
 ONE, TWO = Credentials.numbered(1), Credentials.numbered(2)
@@ -100,6 +101,14 @@ def test_an_apps_new_options_apply_to_open_connections(server):
     assert "max_subscriptions" in sender.refusal_of({"channel": "news"})
     assert app.open().closing_code() == 4004
     assert app.post("/events", event_body("news", data="x" * 11)).status == 413
+
+
+def test_a_stuck_worker_is_reported_and_catches_up(server):
+    clients = [server.app(ONE).connect() for _ in range(8)]
+    with frozen(threads(server)["belfry-3"]):
+        reload(server, {"enabled": False})
+        assert "a worker is stuck" in server.log
+    assert {client.closing_code() for client in clients} == {4003}
 
 
 def test_the_servers_new_limits_apply_to_open_connections(server):
