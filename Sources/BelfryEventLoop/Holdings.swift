@@ -70,15 +70,21 @@ package final class Holdings {
     /// While the budget is exceeded, brings this loop down to its share, starting with those who hold the most and
     /// have stalled the longest. Returns how many had to give up.
     ///
-    /// A small excess spares those who are moving, since other loops may yet make room.
-    func trim(at now: Instant) -> Int {
+    /// A small excess spares those who are moving, since other loops may yet make room. `notStalled` count as moving, this
+    /// once: it is the loop that keeps them waiting.
+    func trim(at now: Instant, notStalled: @autoclosure () -> [ObjectIdentifier] = []) -> Int {
         guard isOverShare else { return 0 }
         let sparesMoving = !budget.isExceededByAQuarter
         if sparesMoving, now < nextGentleTrim { return 0 }
-        var lightestFirst = holdings.values.filter { !sparesMoving || $0.isStalled(at: now) }
+        var candidates = holdings
+        for id in notStalled() { candidates[id]?.progress.time = now }
+        var lightestFirst = candidates.values.filter { !sparesMoving || $0.isStalled(at: now) }
             .sorted { $0.burden(at: now) < $1.burden(at: now) }
+        // If the spared fill the share by themselves, nothing is gained by cutting off every small request that pauses.
+        let sparedBytes = lightestFirst.reduce(byteCount) { $0 - $1.bytes }
+        let targetBytes = max(budget.fairShareBytes, sparedBytes + budget.fairShareBytes / 8)
         var count = 0
-        while byteCount > budget.fairShareBytes, let holder = lightestFirst.popLast()?.holder {
+        while byteCount > targetBytes, let holder = lightestFirst.popLast()?.holder {
             holder.giveUp(kind)
             set(0, for: holder, at: now)
             count += 1

@@ -62,6 +62,25 @@ struct HoldingsTests {
         #expect(holdings.trim(at: second(stalls ? 1 : 0)) == 1)
     }
 
+    @Test("A small request that pauses does not pay for a large one that is spared", arguments: [48 << 10, megabyte])
+    func smallRequest(bytes: Int) {
+        let holdings = Holdings(.input, budget: budget)
+        holdings.set(bytes, for: other, at: second(0))
+        holdings.set(17 * megabyte, for: one, at: second(1))
+        _ = holdings.trim(at: second(1))
+        #expect((one.hasGivenUp, other.hasGivenUp) == (false, bytes == megabyte))
+    }
+
+    @Test("A holder that waits for the loop has not stalled", arguments: [true, false])
+    func aboutToBeRead(isWaiting: Bool) {
+        let holdings = Holdings(.input, budget: budget)
+        holdings.set(3 * megabyte, for: one, at: second(0))
+        holdings.set(5 * megabyte, for: other, at: second(1))
+        fillOtherLoop()
+        #expect(holdings.trim(at: second(1), notStalled: isWaiting ? [ObjectIdentifier(one)] : []) == 1)
+        #expect((one.hasGivenUp, other.hasGivenUp) == (!isWaiting, isWaiting))
+    }
+
     @Test("A turn is interrupted only for a large excess, and not again for each small addition")
     func urgency() {
         let holdings = Holdings(.input, budget: budget)

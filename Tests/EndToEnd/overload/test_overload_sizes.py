@@ -66,13 +66,25 @@ def test_a_prompt_upload_outlasts_stalled_ones_on_other_workers(serve):
         wait_until(lambda: any(stream.is_readable(within=0) for stream in stalled))
 
 
+def test_an_upload_whose_rest_has_arrived_has_not_stalled(serve):
+    app = serve(workers=1, max_total_input_bytes=4 * MB)
+    request = app.request("POST", "/events", encoded(event_body("news")).ljust(30_000))
+    prompt, streams = app.dial(), crowd.accepted(app, 100)
+    prompt.write(request[:20_000])
+    wait_until(lambda: gauge(Admin(app.server), "held_input_bytes") >= 19_000)
+    with app.server.paused():
+        crowd.pour(streams, upload(MB) + bytes(60_000))
+        prompt.write(request[20_000:])
+        time.sleep(1)  # Long enough to outweigh the crowd, if it were the peer's doing.
+    assert http.Response.read(prompt).json() == {}
+    wait_until(lambda: any(stream.is_readable(within=0) for stream in streams))
+
+
 def test_unfinished_heads_are_bounded_in_total_even_if_they_arrive_in_one_turn(serve):
     app = serve(max_total_input_bytes=4 * MB)
-    # Each of these tiny headers takes ten times its size once it is parsed.
-    head = b"POST /up HTTP/1.1\r\nContent-Length: 1\r\n" + b"a:\r\n" * 8000 + b"\r\n"
-    with Watch(app, megabytes=24) as watch:
-        streams = [app.dial() for _ in range(1000)]
-        watch.wait_for_events()  # By then they have all been accepted.
+    head = b"POST /up HTTP/1.1\r\nContent-Length: 1\r\n" + crowd.TINY_HEADERS + b"\r\n"
+    with Watch(app, megabytes=24):
+        streams = crowd.accepted(app, 1000)
         with app.server.paused():
             crowd.pour(streams, head)
         wait_until(lambda: sum(stream.is_readable(within=0) for stream in streams) > 900)

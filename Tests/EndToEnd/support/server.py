@@ -71,6 +71,7 @@ class Server:
     def paused(self):
         """What is sent meanwhile, the server finds all at once."""
         self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
         try:
             yield
         finally:

@@ -5,12 +5,15 @@ import json
 import select
 import socket
 
+from support import http
 from support.client import message_frame
 from support.stream import Stream
 from support.waiting import PATIENCE
 from support.websocket import COMPRESSED, TEXT, deflate, frame
 
 DEFLATE = {"Sec-WebSocket-Extensions": "permessage-deflate"}
+# Each takes nine times its size once it is parsed.
+TINY_HEADERS = b"a:\r\n" * 8000
 
 # The kernel sizes a socket's buffers by its segments. On loopback they would take megabytes each.
 NARROW = {
@@ -20,6 +23,14 @@ NARROW = {
         (socket.SOL_SOCKET, socket.SO_SNDBUF, 32_768),
     ]
 }
+
+
+def accepted(app, count):
+    """Idle connections that the server has taken. It takes none before its first bytes."""
+    streams = [app.dial() for _ in range(count)]
+    for stream in streams:
+        assert http.exchange(stream, http.request("GET", "/up")).status == 200
+    return streams
 
 
 def streams_of(clients):
