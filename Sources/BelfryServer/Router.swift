@@ -116,13 +116,13 @@ final class Router: HTTPService {
         let (policy, bound) = (context.policy, context.bind(connection))
         let router = BeamsRouter(
             push: context.node.push, apps: policy.apps, instances: policy.instances, pathPrefix: policy.pathPrefix)
-        let wait = DatabaseWait(of: request, on: context.node)
-        wait.begin()
+        let charge = InputCharge(of: request, on: context.node)
+        charge.begin()
         router.handle(request, path: Array(path)) { cost throws(HTTPError) in
-            try wait.requireRoom()
+            try charge.requireRoom()
             try (cost == .registration ? policy.registrations : policy.addresses).admit(request, on: connection)
         } respond: { response in
-            wait.end()
+            charge.end()
             bound.perform { $0.respond(response) }
         }
     }

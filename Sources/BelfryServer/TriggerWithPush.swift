@@ -12,15 +12,15 @@ struct TriggerWithPush {
     private let instance: Instance
     /// By the index of their item.
     private let pushes: [(item: Int, push: BackupPush)]
-    private let wait: DatabaseWait
+    private let charge: InputCharge
     private let context: WorkerContext
     private let connection: HTTPConnection
 
     init(_ trigger: Trigger, from request: HTTPRequest, in app: App, context: WorkerContext, connection: HTTPConnection)
         throws(HTTPError)
     {
-        wait = DatabaseWait(of: request, on: context.node)
-        try wait.requireRoom()
+        charge = InputCharge(of: request, on: context.node)
+        try charge.requireRoom()
         guard let instance = context.policy.instances.instance(of: app) else {
             throw HTTPError(.badRequest, "The trigger has a \"push\", but this app has no push settings.")
         }
@@ -38,14 +38,14 @@ struct TriggerWithPush {
     func start() {
         // A shutdown must not send the clients away before this event has reached them.
         context.node.publishers.acquire()
-        wait.begin()
+        charge.begin()
         let bound = context.bind(self)
         context.node.push.hold(pushes.map(\.push), in: instance) { result in bound.perform { $0.publish(given: result) }
         }
     }
 
     private func publish(given result: Result<[Int], HTTPError>) {
-        wait.end()
+        charge.end()
         let tickets: [Int: Int]
         do { tickets = Dictionary(uniqueKeysWithValues: zip(pushes.map(\.item), try result.get())) } catch {
             connection.respond(HTTPResponse(error))

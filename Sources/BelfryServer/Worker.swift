@@ -90,6 +90,7 @@ final class Worker {
             doorway.makeRoom()
         case .fallback(let request):
             fallbacks.handle(request)
+            loop.flushIfMuchIsWaiting()
         case .run(let action):
             action()
         case .useHub(let action):

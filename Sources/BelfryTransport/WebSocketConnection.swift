@@ -26,10 +26,6 @@ package protocol WebSocketDelegate: AnyObject {
 package final class WebSocketConnection: StreamHandler {
     /// How long the peer has to answer a close frame.
     private static var closeTimeout: Duration { .milliseconds(1500) }
-    /// One read of compressed input can hold a thousand times its size.
-    private static var maxMessageBytesPerTurn: Int { 128 << 10 }
-    /// And even an empty message takes time to answer.
-    private static var minMessageCost: Int { 128 }
 
     package let stream: TCPStream
     private let context: TransportContext
@@ -93,12 +89,12 @@ package final class WebSocketConnection: StreamHandler {
         let rules = WebSocketDecoder.Rules(
             expectsMasks: true, maxMessageBytes: context.settings.maxMessageBytes,
             inflater: compression == .off ? nil : context.inflater)
-        var budget = Self.maxMessageBytesPerTurn
+        var allowance = TurnAllowance()
         while !input.isEmpty, stream.handler != nil, !stream.isOutputFull, delegate?.acceptsInput ?? true {
-            guard budget > 0 else { return stream.resumeReadingNextTurn() }
+            guard !allowance.isSpent else { return stream.resumeReadingNextTurn() }
             do {
                 guard let message = try decoder.next(from: &input, rules: rules) else { return }
-                budget -= max(handle(message), Self.minMessageCost)
+                allowance.spend(messageBytes: handle(message))
             } catch {
                 delegate?.peerBrokeProtocol(error)
                 close(code: error.closeCode, reason: error.description)

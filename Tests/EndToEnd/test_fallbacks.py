@@ -68,6 +68,16 @@ def test_one_send_may_carry_many_messages(app, transport):
     assert [client.receive().channel for _ in channels] == channels
 
 
+def test_a_long_send_is_acted_on_whole_and_in_order_though_it_takes_many_turns(app, transport):
+    client, channels = fallback.connect(app, transport), ["a", "b", "c"]
+    messages = []
+    for name in channels:
+        messages += [{"event": "pusher:pong"}] * 3000
+        messages.append({"event": "pusher:subscribe", "data": {"channel": name}})
+    client.session.send(*map(json.dumps, messages))
+    assert [client.receive().channel for _ in channels] == channels
+
+
 def test_an_empty_send_is_answered_with_an_empty_list(app, transport):
     session = fallback.connect(app, transport).session
     session.send()

@@ -1,13 +1,12 @@
 import BelfryCore
 import BelfryHTTP
-import BelfryPusherProtocol
 import BelfryTransport
 
 /// One request of an HTTP fallback, on its way to the worker that has the session.
 struct FallbackRequest: Sendable {
     enum Action: Sendable {
         case receive(HTTPRequest, appKey: ByteSlice, address: IPAddress?)
-        case send([ByteSlice])
+        case send(HTTPRequest)
         /// The peer left a `receive` before its answer was complete.
         case hangUp
     }
@@ -15,6 +14,8 @@ struct FallbackRequest: Sendable {
     let session: ByteString
     let action: Action
     let exchange: Exchange
+    /// Ended by the worker that has the session.
+    let charge: InputCharge?
 }
 
 /// Answers a request from any worker. The connection is only ever touched on its own.
@@ -74,31 +75,23 @@ struct FallbackGateway {
         let home = workers[Int(session.hashValue.magnitude % UInt(workers.count))].commands
         let exchange = Exchange(
             connection: context.bind(connection), isStreaming: path[4] == "xhr_streaming")
-        func post(_ action: FallbackRequest.Action) {
-            home.post(.fallback(FallbackRequest(session: session, action: action, exchange: exchange)))
-        }
-        switch path[4] {
-        case "xhr", "xhr_streaming":
-            connection.onHangUp = { post(.hangUp) }
-            post(
+        let action: FallbackRequest.Action =
+            switch path[4] {
+            case "xhr", "xhr_streaming":
                 .receive(
-                    request, appKey: path[1], address: context.policy.addresses.address(of: request, on: connection)))
-        case "xhr_send":
-            post(.send(try messages(in: request)))
-        default:
-            throw .noRoute(for: request)
+                    request, appKey: path[1], address: context.policy.addresses.address(of: request, on: connection))
+            case "xhr_send": .send(request)
+            default: throw .noRoute(for: request)
+            }
+        let charge = InputCharge(of: request, on: context.node)
+        try charge.requireRoom()
+        charge.begin()
+        if case .receive = action {
+            connection.onHangUp = {
+                home.post(
+                    .fallback(FallbackRequest(session: session, action: .hangUp, exchange: exchange, charge: nil)))
+            }
         }
-    }
-
-    private func messages(in request: HTTPRequest) throws(HTTPError) -> [ByteSlice] {
-        let messages: [ByteSlice]
-        do { messages = try FallbackFrame.messages(in: request.body[...]) } catch {
-            throw HTTPError(.badRequest, error.description)
-        }
-        let maxBytes = context.policy.settings.maxMessageBytes
-        guard messages.allSatisfy({ $0.count <= maxBytes }) else {
-            throw HTTPError(.contentTooLarge, "A message exceeds max_message_bytes (\(maxBytes)).")
-        }
-        return messages
+        home.post(.fallback(FallbackRequest(session: session, action: action, exchange: exchange, charge: charge)))
     }
 }

@@ -80,6 +80,7 @@ final class FallbackSession: ClientTransport, Holder {
         let bytes = messages.reduce(Self.bytesPerSend) { $0 + $1.count + Self.bytesPerMessage }
         inputBytes += bytes
         input.append((messages[...], bytes, exchange))
+        countMemory()
         heardClient()
     }
 
@@ -155,8 +156,11 @@ final class FallbackSession: ClientTransport, Holder {
     }
 
     private func readInput() {
+        var allowance = TurnAllowance()
         while let client, client.acceptsInput, output.count < Self.fullOutputBytes, !input.isEmpty {
+            guard !allowance.isSpent else { return settleLater() }
             if let message = input.updateFirst({ $0.messages.popFirst() }) {
+                allowance.spend(messageBytes: message.count)
                 client.receive(message, at: loop.now)
             } else if let send = input.popFirst() {
                 inputBytes -= send.bytes

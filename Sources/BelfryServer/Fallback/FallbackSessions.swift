@@ -2,6 +2,7 @@ import BelfryBroker
 import BelfryCore
 import BelfryEventLoop
 import BelfryHTTP
+import BelfryPusherProtocol
 
 /// The HTTP fallback sessions whose home is one worker.
 final class FallbackSessions {
@@ -15,6 +16,7 @@ final class FallbackSessions {
     var clients: [Client] { sessions.values.compactMap(\.client) }
 
     func handle(_ request: FallbackRequest) {
+        request.charge?.end()
         switch (request.action, sessions[request.session]) {
         case (.receive(let httpRequest, _, _), let session?):
             session.attach(request.exchange, for: httpRequest)
@@ -29,13 +31,28 @@ final class FallbackSessions {
             context.node.fallbackSessions.acquire()
             session.attach(request.exchange, for: httpRequest)
             session.client = entrance.admit(httpRequest, key: appKey, transport: session)
-        case (.send(let messages), let session?):
-            session.accept(messages, from: request.exchange)
+        case (.send(let httpRequest), let session?):
+            do { session.accept(try messages(in: httpRequest), from: request.exchange) } catch {
+                request.exchange.respond(HTTPResponse(error))
+            }
         case (.send, nil):
             request.exchange.respond(FallbackSession.unknown)
         case (.hangUp, let session):
             session?.lost(request.exchange)
         }
+    }
+
+    /// Short messages take many times their size once they are split, so this waits until a session can count them.
+    private func messages(in request: HTTPRequest) throws(HTTPError) -> [ByteSlice] {
+        let messages: [ByteSlice]
+        do { messages = try FallbackFrame.messages(in: request.body[...]) } catch {
+            throw HTTPError(.badRequest, error.description)
+        }
+        let maxBytes = context.policy.settings.maxMessageBytes
+        guard messages.allSatisfy({ $0.count <= maxBytes }) else {
+            throw HTTPError(.contentTooLarge, "A message exceeds max_message_bytes (\(maxBytes)).")
+        }
+        return messages
     }
 
     /// Lets each session that has news act on it, outside any call from the broker. Returns true if that made more.

@@ -132,6 +132,27 @@ def test_fallback_sessions_that_never_poll_are_bounded_in_total(serve):
         assert modest.receive().data == "served"
 
 
+@pytest.mark.parametrize("kind", ["heads", "messages", "messages for sessions"])
+def test_fallback_requests_count_on_their_way_to_another_worker(serve, kind):
+    app = serve(workers=4, max_total_input_bytes=4 * MB, max_total_backlog_bytes=4 * MB)
+    # Each message takes many times its size once the body is split.
+    body = json.dumps(["x"] * 10_000, separators=(",", ":")).encode()
+    stranger = fallback.Session(app, fallback.POLLING, key="unknown")
+    requests = [stranger.request("xhr_send", body)] * 1000
+    if kind == "heads":
+        requests = [stranger.request("xhr")[:-2] + crowd.TINY_HEADERS + b"\r\n"] * 1000
+    elif kind == "messages for sessions":
+        sessions = [fallback.connect(app, fallback.POLLING).session for _ in range(300)]
+        requests = [session.request("xhr_send", body) for session in sessions]
+    with Watch(app, megabytes=48):
+        streams = crowd.accepted(app, len(requests))
+        with app.server.paused():
+            for stream, request in zip(streams, requests, strict=True):
+                stream.write(request)
+        # A few sessions fit the totals, and wait for their replies to be fetched.
+        wait_until(lambda: sum(not stream.is_readable(within=0) for stream in streams) < 20)
+
+
 def test_a_fallback_request_counts_until_its_last_message_is_acted_on(serve):
     app = serve(max_total_input_bytes=16 * MB)
     padding = json.dumps({"event": "pusher:pong", "data": "x" * (MB - 100)})

@@ -1,9 +1,9 @@
 import BelfryEventLoop
 import BelfryHTTP
 
-/// Counts a request as input while it waits for the database. It cannot be taken back from there, so a large one is
-/// refused beforehand.
-struct DatabaseWait {
+/// Counts a request as input while it waits for the database or for another worker. It cannot be taken back from there,
+/// so a large one is refused beforehand.
+struct InputCharge {
     private static var smallRequestBytes: Int { 16 << 10 }
 
     private let bytes: Int
