@@ -40,7 +40,8 @@ def test_a_full_redis_still_lets_members_leave_and_takes_joins_once_it_has_room(
     refused.send("pusher:subscribe", data={"channel": "news"})
     assert refused.closing_code() == 4100
     redis.call("CONFIG", "SET", "maxmemory", 0)
-    wait_until(lambda: is_ready(first.server))
+    # The client can hear of the fault before /ready does.
+    wait_until(lambda: first.server.log.count("joined the cluster") > 1 and is_ready(first.server))
     subscriber = first.subscriber("news")
     second.trigger("news", data="again")
     assert subscriber.receive().data == "again"
