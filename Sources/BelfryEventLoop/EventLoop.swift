@@ -41,8 +41,6 @@ package final class EventLoop {
     private var freeSlots: [Int32] = []
     /// Reused only from the next turn on, so that a new source never gets its predecessor's events.
     private var slotsFreedThisTurn: [Int32] = []
-    /// The poller's events that this turn has not come to yet.
-    private var eventsAhead = 0..<0
     private var streamsToRevisit = Queue<TCPStream>()
 
     package init(
@@ -66,8 +64,7 @@ package final class EventLoop {
     @discardableResult
     package func turn(_ when: NextTurn, work: () -> Void) -> Bool {
         let eventCount = wait(when)
-        eventsAhead = 0..<eventCount
-        while let index = eventsAhead.popFirst() {
+        for index in 0..<eventCount {
             let (slot, readiness) = poller.event(at: index)
             if slot != Self.wakerSlot { sources[Int(slot)]?.becameReady(readiness) }
         }
@@ -87,22 +84,13 @@ package final class EventLoop {
     /// Sends what has been written. What the kernel leaves is held from then on, so this is the time to check the budgets.
     private func flush() {
         sends.submit()
-        let inputCount = heldInput.trim(at: now, notStalled: sourcesAboutToBeRead)
-        let outputCount = heldOutput.trim(at: now)
+        let (inputCount, outputCount) = (heldInput.trim(at: now), heldOutput.trim(at: now))
         guard inputCount + outputCount > 0 else { return }
         if inputCount > 0 { onBudgetExceeded(.input, inputCount) }
         if outputCount > 0 { onBudgetExceeded(.output, outputCount) }
         // Those who gave up have written their last words, and may have left work for the owner.
         sends.submit()
         waker.wake()
-    }
-
-    private var sourcesAboutToBeRead: [ObjectIdentifier] {
-        eventsAhead.compactMap { index in
-            let (slot, readiness) = poller.event(at: index)
-            guard slot != Self.wakerSlot, readiness.contains(.readable) else { return nil }
-            return sources[Int(slot)].map { ObjectIdentifier($0) }
-        }
     }
 
     private func wait(_ nextTurn: NextTurn) -> Int {

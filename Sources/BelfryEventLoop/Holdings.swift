@@ -4,6 +4,12 @@ import BelfryCore
 package protocol Holder: AnyObject {
     /// The budget is exceeded. Let go of the memory, and tell the peer if there is a way.
     func giveUp(_ kind: Holdings.Kind)
+    /// More input has arrived, and it is the loop that keeps it waiting.
+    var awaitsReading: Bool { get }
+}
+
+extension Holder {
+    package var awaitsReading: Bool { false }
 }
 
 /// Who on one loop holds how much of a budget. Only those who hold something are in it, so an idle connection costs nothing.
@@ -70,15 +76,13 @@ package final class Holdings {
     /// While the budget is exceeded, brings this loop down to its share, starting with those who hold the most and
     /// have stalled the longest. Returns how many had to give up.
     ///
-    /// A small excess spares those who are moving, since other loops may yet make room. `notStalled` count as moving, this
-    /// once: it is the loop that keeps them waiting.
-    func trim(at now: Instant, notStalled: @autoclosure () -> [ObjectIdentifier] = []) -> Int {
+    /// A small excess spares those who are moving, since other loops may yet make room.
+    func trim(at now: Instant) -> Int {
         guard isOverShare else { return 0 }
         let sparesMoving = !budget.isExceededByAQuarter
         if sparesMoving, now < nextGentleTrim { return 0 }
-        var candidates = holdings
-        for id in notStalled() { candidates[id]?.progress.time = now }
-        var lightestFirst = candidates.values.filter { !sparesMoving || $0.isStalled(at: now) }
+        var lightestFirst = holdings.values.map { excusingWait(of: $0, at: now) }
+            .filter { !sparesMoving || $0.isStalled(at: now) }
             .sorted { $0.burden(at: now) < $1.burden(at: now) }
         // If the spared fill the share by themselves, nothing is gained by cutting off every small request that pauses.
         let sparedBytes = lightestFirst.reduce(byteCount) { $0 - $1.bytes }
@@ -91,5 +95,12 @@ package final class Holdings {
         }
         if isOverShare { nextGentleTrim = now + Self.pauseTime }
         return count
+    }
+
+    /// The excuse holds for one trim only, or a byte now and then would count as progress.
+    private func excusingWait(of holding: Holding, at now: Instant) -> Holding {
+        var holding = holding
+        if kind == .input, holding.isStalled(at: now), holding.holder.awaitsReading { holding.progress.time = now }
+        return holding
     }
 }

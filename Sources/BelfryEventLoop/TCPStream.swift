@@ -200,6 +200,9 @@ package final class TCPStream: EventSource, Holder {
 
     private func countOutput() { loop.heldOutput.set(held?.unsent.count ?? 0, for: self, at: loop.now) }
 
+    /// This makes a system call.
+    package var awaitsReading: Bool { interest.contains(.readable) && socket.unreadByteCount > 0 }
+
     package func giveUp(_ kind: Holdings.Kind) {
         guard kind == .input, tls?.handshakeByteCount ?? 0 == 0 else { return close() }
         held?.unread = []

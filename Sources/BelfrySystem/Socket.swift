@@ -103,9 +103,12 @@ package struct Socket: Sendable {
         }
     }
 
-    package var unacknowledgedByteCount: Int {
+    package var unacknowledgedByteCount: Int { length(ofQueue: TIOCOUTQ) }
+    package var unreadByteCount: Int { length(ofQueue: FIONREAD) }
+
+    private func length(ofQueue request: Int32) -> Int {
         var count: Int32 = 0
-        return ioctl(descriptor.rawValue, UInt(TIOCOUTQ), &count) == 0 ? Int(count) : 0
+        return ioctl(descriptor.rawValue, UInt(request), &count) == 0 ? Int(count) : 0
     }
 
     package func finishSending() { shutdown(descriptor.rawValue, Int32(SHUT_WR)) }

@@ -5,6 +5,7 @@ import Testing
 
 private final class Peer: Holder {
     var hasGivenUp = false
+    var awaitsReading = false
 
     func giveUp(_ kind: Holdings.Kind) { hasGivenUp = true }
 }
@@ -77,7 +78,8 @@ struct HoldingsTests {
         holdings.set(3 * megabyte, for: one, at: second(0))
         holdings.set(5 * megabyte, for: other, at: second(1))
         fillOtherLoop()
-        #expect(holdings.trim(at: second(1), notStalled: isWaiting ? [ObjectIdentifier(one)] : []) == 1)
+        one.awaitsReading = isWaiting
+        #expect(holdings.trim(at: second(1)) == 1)
         #expect((one.hasGivenUp, other.hasGivenUp) == (!isWaiting, isWaiting))
     }
 

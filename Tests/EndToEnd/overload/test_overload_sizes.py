@@ -69,7 +69,8 @@ def test_a_prompt_upload_outlasts_stalled_ones_on_other_workers(serve):
 def test_an_upload_whose_rest_has_arrived_has_not_stalled(serve):
     app = serve(workers=1, max_total_input_bytes=4 * MB)
     request = app.request("POST", "/events", encoded(event_body("news")).ljust(30_000))
-    prompt, streams = app.dial(), crowd.accepted(app, 100)
+    # More than the loop hears of in one turn.
+    prompt, streams = app.dial(), crowd.accepted(app, 200)
     prompt.write(request[:20_000])
     wait_until(lambda: gauge(Admin(app.server), "held_input_bytes") >= 19_000)
     with app.server.paused():
