@@ -193,7 +193,7 @@ package final class TCPStream: EventSource, Holder {
 
     // MARK: Memory
 
-    private func countInput() {
+    package func countInput() {
         let bytes = (held?.unread.count ?? 0) + (handler?.heldByteCount ?? 0) + (tls?.handshakeByteCount ?? 0)
         loop.heldInput.set(bytes, for: self, at: loop.now)
     }

@@ -19,6 +19,8 @@ package struct HTTPRequestParser {
     }
 
     package var isMidRequest: Bool { head.hasBegun || request != nil }
+    /// Without its body. Nil until its head is complete.
+    package var unfinishedRequest: HTTPRequest? { request.map { HTTPRequest(head: $0, body: []) } }
     /// What an unfinished request keeps in memory.
     package var heldByteCount: Int { head.byteCount + (request?.headers.heldByteCount ?? 0) + body.body.count }
 
@@ -27,8 +29,8 @@ package struct HTTPRequestParser {
         if request == nil {
             guard let bytes = try head.read(from: &input, maxBytes: maxHeaderBytes) else { return nil }
             let begun = try RequestHead(head: bytes)
-            body = try BodyReader(headers: begun.headers, maxBytes: maxBodyBytes)
             request = begun
+            body = try BodyReader(headers: begun.headers, maxBytes: maxBodyBytes)
             if !body.isComplete, try Self.expectsContinue(begun) { return .expectsContinue }
         }
         try body.read(from: &input)

@@ -45,8 +45,9 @@ final class Router: HTTPService {
         }
     }
 
-    func noteRefusal(_ error: HTTPError) {
+    func noteRefusal(_ error: HTTPError, ofUnfinished request: HTTPRequest?) {
         context.node.telemetry.refused("request", app: nil, "\(error.status.rawValue): \(error)")
+        if let request { fallbacks.noteRefusal(of: request.segments[...]) }
     }
 
     /// A proxy may have removed the prefix already, and it may itself look like the start of a route.
@@ -78,7 +79,7 @@ final class Router: HTTPService {
         case ("app", 5), ("pusher", 6):
             // It may carry a client's last events, so the process must not exit before it is answered.
             if context.hub.isShuttingDown { connection.stream.shutDown() }
-            fallbacks.handle(request, path: path.suffix(5), on: connection)
+            try fallbacks.handle(request, path: path, on: connection)
         case ("app", 2):
             throw HTTPError(
                 .upgradeRequired, "This address is for WebSockets. A proxy may have dropped the Upgrade header.",

@@ -8,11 +8,11 @@ package protocol HTTPService: AnyObject {
     /// Answers each request exactly once, now or later: with `respond`, `beginStream` or `upgrade`, or by throwing.
     func handle(_ request: HTTPRequest, on connection: HTTPConnection) throws(HTTPError)
     /// Told of the refusals that `handle` did not throw, such as of what has not yet become a request.
-    func noteRefusal(_ error: HTTPError)
+    func noteRefusal(_ error: HTTPError, ofUnfinished request: HTTPRequest?)
 }
 
 extension HTTPService {
-    package func noteRefusal(_ error: HTTPError) {}
+    package func noteRefusal(_ error: HTTPError, ofUnfinished request: HTTPRequest?) {}
 }
 
 /// The server's side of an HTTP/1 connection. It takes up a request only when the one before has been answered, which
@@ -63,7 +63,7 @@ package final class HTTPConnection: StreamHandler {
     package var owesAnswer: Bool { if case .answering = state { true } else { false } }
 
     package func refuse(_ error: HTTPError) {
-        service.noteRefusal(error)
+        service.noteRefusal(error, ofUnfinished: parser.unfinishedRequest)
         respond(HTTPResponse(error))
     }
 
@@ -111,6 +111,8 @@ package final class HTTPConnection: StreamHandler {
 
     private func serve(_ request: HTTPRequest) {
         state = .answering(request.persistence, isHead: request.method == "HEAD", isHTTP10: request.isHTTP10)
+        // The service counts a request that it keeps, so the stream must have stopped counting it.
+        stream.countInput()
         do { try service.handle(request, on: self) } catch { respond(HTTPResponse(error)) }
     }
 

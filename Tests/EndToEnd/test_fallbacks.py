@@ -96,6 +96,14 @@ def test_a_send_must_be_a_list_of_strings(app, body):
     assert fallback.connect(app, STREAMING).session.post(body).refusal(400)
 
 
+@pytest.mark.parametrize("limit", ["max_message_bytes", "max_body_bytes"])
+def test_a_send_that_is_too_large_ends_the_session(belfry, transport, limit):
+    app = belfry.serve_app(**{limit: 2048})
+    session = fallback.subscriber(app, transport, "news").session
+    assert limit in session.post(json.dumps(["x" * 2049]).encode()).refusal(413)
+    wait_until(lambda: session.post(b"[]").status == 404)
+
+
 def test_a_send_needs_a_session_of_the_same_app(app, other_app):
     assert Session(app, STREAMING).post(b"[]").refusal(404)
     session = fallback.connect(app, STREAMING).session

@@ -5,15 +5,16 @@ import BelfryTransport
 /// One request of an HTTP fallback, on its way to the worker that has the session.
 struct FallbackRequest: Sendable {
     enum Action: Sendable {
-        case receive(HTTPRequest, appKey: ByteSlice, address: IPAddress?)
-        case send(HTTPRequest)
+        case receive(Exchange, HTTPRequest, appKey: ByteSlice, address: IPAddress?)
+        case send(Exchange, HTTPRequest)
         /// The peer left a `receive` before its answer was complete.
-        case hangUp
+        case hangUp(Exchange)
+        /// A `send` was refused. pusher-js does not read that answer, so only the end of its session tells it.
+        case loss
     }
 
     let session: ByteString
     let action: Action
-    let exchange: Exchange
     /// Ended by the worker that has the session.
     let charge: InputCharge?
 }
@@ -55,43 +56,57 @@ struct FallbackGateway {
 
     let context: WorkerContext
 
-    /// The path is `app/KEY/NUMBER/SESSION/OPERATION`. The client makes up the number and the session.
-    func handle(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) {
+    func handle(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
+        guard request.method != "OPTIONS" else {
+            return connection.respond(HTTPResponse(.noContent, headers: Self.preflightHeaders).allowingAnyOrigin)
+        }
         do {
-            guard request.method != "OPTIONS" else {
-                return connection.respond(HTTPResponse(.noContent, headers: Self.preflightHeaders).allowingAnyOrigin)
-            }
             try request.requirePost()
-            try forward(request, path: Array(path), on: connection)
+            try forward(request, path: path, on: connection)
         } catch {
-            connection.respond(HTTPResponse(error).allowingAnyOrigin)
+            noteRefusal(of: path)
+            throw HTTPError(error.status, error.description, headers: error.headers + Exchange.headers)
         }
     }
 
-    private func forward(_ request: HTTPRequest, path: [ByteSlice], on connection: HTTPConnection) throws(HTTPError) {
-        guard path[0] == "app", path[2].count + path[3].count <= 64 else { throw .noRoute(for: request) }
-        let session = ByteString(ByteSlice(path[1...3].joined(separator: [UInt8(ascii: "/")])))
-        let workers = context.node.workers
-        let home = workers[Int(session.hashValue.magnitude % UInt(workers.count))].commands
-        let exchange = Exchange(
-            connection: context.bind(connection), isStreaming: path[4] == "xhr_streaming")
-        let action: FallbackRequest.Action =
-            switch path[4] {
-            case "xhr", "xhr_streaming":
-                .receive(
-                    request, appKey: path[1], address: context.policy.addresses.address(of: request, on: connection))
-            case "xhr_send": .send(request)
-            default: throw .noRoute(for: request)
-            }
+    /// For a request on any path.
+    func noteRefusal(of path: Path) {
+        guard let route = Route(path, in: context.node), route.operation == "xhr_send" else { return }
+        route.post(.loss)
+    }
+
+    private func forward(_ request: HTTPRequest, path: Path, on connection: HTTPConnection) throws(HTTPError) {
+        guard let route = Route(path, in: context.node) else { throw .noRoute(for: request) }
         let charge = InputCharge(of: request, on: context.node)
         try charge.requireRoom()
         charge.begin()
-        if case .receive = action {
-            connection.onHangUp = {
-                home.post(
-                    .fallback(FallbackRequest(session: session, action: .hangUp, exchange: exchange, charge: nil)))
-            }
-        }
-        home.post(.fallback(FallbackRequest(session: session, action: action, exchange: exchange, charge: charge)))
+        let exchange = Exchange(connection: context.bind(connection), isStreaming: route.operation == "xhr_streaming")
+        guard route.operation != "xhr_send" else { return route.post(.send(exchange, request), charge: charge) }
+        connection.onHangUp = { route.post(.hangUp(exchange)) }
+        let address = context.policy.addresses.address(of: request, on: connection)
+        route.post(.receive(exchange, request, appKey: route.appKey, address: address), charge: charge)
+    }
+}
+
+/// A path that ends in `app/KEY/NUMBER/SESSION/OPERATION`. The client makes up the number and the session.
+private struct Route {
+    private static let operations: [ByteSlice] = ["xhr", "xhr_streaming", "xhr_send"].map { ByteSlice($0.utf8) }
+
+    let appKey: ByteSlice
+    let operation: ByteSlice
+    private let session: ByteString
+    private let home: Mailbox<Worker.Command>
+
+    init?(_ path: Path, in node: Node) {
+        let path = Array(path.suffix(5))
+        guard path.count == 5, path[0] == "app", path[2].count + path[3].count <= 64, Self.operations.contains(path[4])
+        else { return nil }
+        (appKey, operation) = (path[1], path[4])
+        session = ByteString(ByteSlice(path[1...3].joined(separator: [UInt8(ascii: "/")])))
+        home = node.workers[Int(session.hashValue.magnitude % UInt(node.workers.count))].commands
+    }
+
+    func post(_ action: FallbackRequest.Action, charge: InputCharge? = nil) {
+        home.post(.fallback(FallbackRequest(session: session, action: action, charge: charge)))
     }
 }

@@ -18,27 +18,30 @@ final class FallbackSessions {
     func handle(_ request: FallbackRequest) {
         request.charge?.end()
         switch (request.action, sessions[request.session]) {
-        case (.receive(let httpRequest, _, _), let session?):
-            session.attach(request.exchange, for: httpRequest)
-        case (.receive(let httpRequest, let appKey, let address), nil):
+        case (.receive(let exchange, let httpRequest, _, _), let session?):
+            session.attach(exchange, for: httpRequest)
+        case (.receive(let exchange, let httpRequest, let appKey, let address), nil):
             do {
                 try context.policy.addresses.admit(address, at: context.loop.now)
             } catch {
-                return request.exchange.respond(HTTPResponse(error))
+                return exchange.respond(HTTPResponse(error))
             }
             let session = FallbackSession(name: request.session, home: self)
             sessions[request.session] = session
             context.node.fallbackSessions.acquire()
-            session.attach(request.exchange, for: httpRequest)
+            session.attach(exchange, for: httpRequest)
             session.client = entrance.admit(httpRequest, key: appKey, transport: session)
-        case (.send(let httpRequest), let session?):
-            do { session.accept(try messages(in: httpRequest), from: request.exchange) } catch {
-                request.exchange.respond(HTTPResponse(error))
+        case (.send(let exchange, let httpRequest), let session?):
+            do { session.accept(try messages(in: httpRequest), from: exchange) } catch {
+                exchange.respond(HTTPResponse(error))
+                if error.status == .contentTooLarge { session.end() }
             }
-        case (.send, nil):
-            request.exchange.respond(FallbackSession.unknown)
-        case (.hangUp, let session):
-            session?.lost(request.exchange)
+        case (.send(let exchange, _), nil):
+            exchange.respond(FallbackSession.unknown)
+        case (.hangUp(let exchange), let session):
+            session?.lost(exchange)
+        case (.loss, let session):
+            session?.end()
         }
     }
 

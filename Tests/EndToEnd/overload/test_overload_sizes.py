@@ -81,6 +81,39 @@ def test_an_upload_whose_rest_has_arrived_has_not_stalled(serve):
     wait_until(lambda: any(stream.is_readable(within=0) for stream in streams))
 
 
+def test_a_request_that_is_handed_on_is_not_counted_twice(serve):
+    app = serve(workers=2, max_total_input_bytes=16 * MB)
+    bystander, sender = crowd.accepted(app, 2)
+    request = app.request("POST", "/events", encoded(event_body("news")).ljust(7 * MB))
+    bystander.write(request[:-1])
+    wait_until(lambda: gauge(Admin(app.server), "held_input_bytes") >= 7 * MB - 1)
+    time.sleep(0.2)  # Those who have just moved would be spared.
+    send = fallback.Session(app, fallback.POLLING).request("xhr_send", bytes(7 * MB))
+    for _ in range(10):
+        assert http.exchange(sender, send).refusal(404)
+    assert http.exchange(bystander, request[-1:]).json() == {}
+
+
+def test_a_fallback_session_ends_when_its_unfinished_send_is_cut_off(serve):
+    app = serve(max_total_input_bytes=4 * MB)
+    session, stream = fallback.subscriber(app, fallback.STREAMING, "news").session, app.dial()
+    stream.write(session.request("xhr_send", bytes(5 * MB))[:-1])
+    assert "max_total_input_bytes" in http.Response.read(stream).refusal(503)
+    wait_until(lambda: app.subscription_count("news") == 0)
+
+
+def test_a_fallback_session_ends_when_its_send_finds_no_room(serve):
+    app = serve(workers=2, max_total_input_bytes=4 * MB)
+    session = fallback.subscriber(app, fallback.STREAMING, "news").session
+    send = session.request("xhr_send", b"[]".ljust(40_000))
+    streams = crowd.accepted(app, 400)
+    # Those for the other worker are counted until it has collected them.
+    with app.server.paused():
+        crowd.pour(streams, send)
+    assert 503 in {http.Response.read(stream).status for stream in streams}
+    wait_until(lambda: app.subscription_count("news") == 0)
+
+
 def test_unfinished_heads_are_bounded_in_total_even_if_they_arrive_in_one_turn(serve):
     app = serve(max_total_input_bytes=4 * MB)
     head = b"POST /up HTTP/1.1\r\nContent-Length: 1\r\n" + crowd.TINY_HEADERS + b"\r\n"
