@@ -96,6 +96,8 @@ simulate: build-packages
 	.build/release/BelfrySimulation $(ARGS)
 
 # The tests that have several threads, under the thread sanitizer. It needs a build of its own, so CI leaves it out.
+# The instrumented server is so slow that, with more processes, tests on two cores outlast its timeouts.
+test-threads: TEST_PROCESSES = 2
 test-threads: build-packages $(VENV)/installed $(PROMTOOL)
 	@scripts/require-packages binutils nginx openssl redis-server
 	Tests/ThreadSanitizer/run.sh $(CURDIR)/$(VENV)/bin/pytest --numprocesses $(TEST_PROCESSES) --dist loadfile $(PYTEST_ARGS)
