@@ -8,8 +8,10 @@ END_TO_END := Tests/EndToEnd
 TEST_PROCESSES ?= 4
 # Of CPU time, for each target.
 FUZZ_SECONDS ?= 300
+# With `none`, builds are quicker, and a backtrace has names but no line numbers.
+DEBUG_INFO ?= dwarf
 
-SWIFT_FLAGS := -Xswiftc -warnings-as-errors
+SWIFT_FLAGS := -Xswiftc -warnings-as-errors -debug-info-format $(DEBUG_INFO)
 # SwiftPM leaves `main` to libFuzzer only when told of it, and passes on only one sanitizer of several.
 FUZZ_FLAGS := --sanitize fuzzer -Xswiftc -sanitize=fuzzer,address -Xswiftc -enable-testing
 FUZZ_FLAGS += -debug-info-format none -Xswiftc -gline-tables-only
