@@ -25,8 +25,7 @@ def run(*command):
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
-    # With the default, xz, this takes twice as long.
-    run("env", "DPKG_DEB_COMPRESSOR_TYPE=gzip", ROOT / "Packaging/build", BINARY, folder)
+    run(ROOT / "Packaging/build", BINARY, folder)
     [deb], [tarball] = folder.glob("*.deb"), folder.glob("*.tar.gz")
     run("dpkg-deb", "--raw-extract", deb, folder / "deb")
     (folder / "tarball").mkdir()
