@@ -29,6 +29,7 @@ ALLOWANCES = {
 }
 
 PUBLISH_TABLES = {"publishes", "tallies", "marks"}
+# More than SQLite needs, so `database_kib` can fall below zero.
 KIB_FOR_EACH_PUBLISH = 1
 MAX_SQLITE_CACHE_KIB = 2000
 
